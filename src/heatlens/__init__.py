@@ -1,0 +1,32 @@
+"""Machine learning for quality control with active infrared thermography.
+
+Names load on first use, so that ``import heatlens`` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from heatlens.errors import InputError
+from heatlens.version import __version__
+
+if TYPE_CHECKING:
+    from heatlens.recording import Recording as Recording
+
+_SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
+_HOMES = {
+    "Recording": "recording",
+}
+
+__all__ = ["InputError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"heatlens.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"heatlens.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'heatlens' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBPACKAGES])

@@ -1,0 +1,5 @@
+"""``python -m heatlens``."""
+
+from heatlens.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,25 @@
+"""The error that users see, and the checks that every package shares."""
+
+import math
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that Heatlens cannot use. The message is one line that names the cause and what to do."""
+
+
+def require_positive(**values: float | None) -> None:
+    """Refuse any of the named values that is given and is not a finite number above zero."""
+    for name, value in values.items():
+        if value is not None and not (math.isfinite(value) and value > 0):
+            raise InputError(f"{name} must be a number above zero, not {value}")
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
+    """Return the error for a name that is not among the choices, with the nearest as a suggestion."""
+    names = list(choices)
+    near = get_close_matches(name, names, n=1)
+    return InputError(
+        f"unknown {what} {name!r}; " + (f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}")
+    )
