@@ -10,10 +10,12 @@ from heatlens.errors import InputError
 from heatlens.version import __version__
 
 if TYPE_CHECKING:
+    from heatlens.io import open as open
     from heatlens.recording import Recording as Recording
 
 _SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
 _HOMES = {
+    "open": "io",
     "Recording": "recording",
 }
 

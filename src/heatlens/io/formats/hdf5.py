@@ -1,0 +1,125 @@
+"""HDF5: any 3-D dataset, pyThermoNDT's layout, MATLAB v7.3, and the files that Heatlens writes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from heatlens.errors import InputError
+from heatlens.io.arrays import KEPT_BYTES, Box, FileArray, Stored, StoredFrames
+from heatlens.io.datasets import Container, Variable, read_container
+from heatlens.io.limits import MAX_PIECE_BYTES, check_bytes, check_count, check_shape
+from heatlens.io.reader import Contents, Options, Source
+from heatlens.io.saved import VERSION_KEY, restore
+
+MAX_NOTE_CHARACTERS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Dataset:
+    """A dataset that only the HDF5 library can read. The file is open only during a read."""
+
+    path: Path
+    key: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    chunks: tuple[int, ...] | None
+
+    def read(self, boxes: Sequence[Box]) -> list[np.ndarray]:
+        check_bytes(
+            f"one chunk of {self.path.name}", math.prod(self.chunks or ()) * self.dtype.itemsize, MAX_PIECE_BYTES
+        )
+        with _open(self.path, KEPT_BYTES if len(boxes) > 1 else 0) as file:
+            dataset = file[self.key]
+            if dataset.external or dataset.is_virtual:
+                raise InputError(f"{self.key} in {self.path.name} points to other files; save it with its own data")
+            return [np.asarray(dataset[box]) for box in boxes]
+
+
+def read(source: Source, options: Options) -> Contents:
+    """Read an HDF5 file."""
+    with _open(source.path) as file:
+        if VERSION_KEY in file.attrs:
+            return _read_saved(source, file)
+        if file.userblock_size and source.read(0, 6) == b"MATLAB":
+            container = Container(source.name, "MATLAB v7.3", time_last=True)
+            for name in file:
+                if not name.startswith("#") and isinstance(file.get(name, getlink=True), h5py.HardLink):
+                    _add_matlab(container, source, name, file[name], set())
+        else:
+            ours = "Data/Tdata" in file and "MetaData" in file
+            container = Container(source.name, "pyThermoNDT HDF5" if ours else "HDF5", time_last=ours)
+            _add(container, source, "", file)
+            file.visititems(lambda name, item: _add(container, source, name, item))
+    return read_container(container, options)
+
+
+def _open(path: Path, cache_bytes: int = 0) -> h5py.File:
+    return h5py.File(path, "r", locking="best-effort", rdcc_nbytes=cache_bytes)
+
+
+def _stored(source: Source, dataset: h5py.Dataset) -> Stored:
+    offset = dataset.id.get_offset()
+    plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+    if offset is not None and plain and not dataset.external and dataset.id.get_storage_size() == dataset.nbytes:
+        return FileArray(source.open, offset, dataset.shape, dataset.dtype)
+    return _Dataset(source.path, dataset.name, dataset.shape, dataset.dtype, dataset.chunks)
+
+
+def _is_real(item: Any) -> bool:
+    return isinstance(item, h5py.Dataset) and item.dtype.kind in "uif" and bool(item.size)
+
+
+def _plain(value: Any) -> Any:
+    """Return an attribute as Python's own text or number, where it is just one."""
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _add(container: Container, source: Source, name: str, item: Any) -> None:
+    if _is_real(item):
+        container.variables[name] = Variable(_stored(source, item))
+    for key in item.attrs:
+        try:
+            container.notes[f"{name}/{key}".lstrip("/")] = _plain(item.attrs[key])
+        except (OSError, TypeError):
+            continue  # an attribute of a type that NumPy lacks says nothing that is needed here
+
+
+def _add_matlab(container: Container, source: Source, name: str, item: Any, seen: set[Any]) -> None:
+    if item.id in seen or item.attrs.get("MATLAB_empty"):
+        return
+    seen.add(item.id)
+    kind = _plain(item.attrs.get("MATLAB_class"))
+    if isinstance(item, h5py.Group):
+        for key in item:
+            if isinstance(item.get(key, getlink=True), h5py.HardLink):
+                _add_matlab(container, source, f"{name}/{key}", item[key], seen)
+    elif h5py.check_ref_dtype(item.dtype):
+        check_count(source.name, item.size)
+        for index, reference in enumerate(item[()].ravel(), 1):
+            _add_matlab(container, source, f"{name}/{index}", item.file[reference], seen)
+    elif kind == "char":
+        if item.size <= MAX_NOTE_CHARACTERS:
+            container.notes[name] = "".join(map(chr, item[()].ravel()))
+    elif _is_real(item) and kind != "logical":
+        container.variables[name] = Variable(_stored(source, item), flipped=True)
+
+
+def _read_saved(source: Source, file: h5py.File) -> Contents:
+    def frames() -> StoredFrames:
+        count, rows, columns = file["frames"].shape
+        check_shape(source.name, count, rows, columns, file["frames"].dtype.itemsize)
+        return StoredFrames(_stored(source, file["frames"]), (0, 1, 2), source.name)
+
+    record = {key: _plain(value) for key, value in file.attrs.items()}
+    for key in ("times", "numbers"):
+        if key in file:
+            check_count(source.name, file[key].size)
+            record[key] = file[key][()]
+    return restore(source.name, "Heatlens HDF5", record, frames)
