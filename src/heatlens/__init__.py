@@ -10,11 +10,13 @@ from heatlens.errors import InputError
 from heatlens.version import __version__
 
 if TYPE_CHECKING:
+    from heatlens.conversion import convert as convert
     from heatlens.io import open as open
     from heatlens.recording import Recording as Recording
 
 _SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
 _HOMES = {
+    "convert": "conversion",
     "open": "io",
     "Recording": "recording",
 }

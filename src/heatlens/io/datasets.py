@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -82,12 +83,15 @@ def read_container(container: Container, options: Options) -> Contents:
         stamps = _seconds(container, clocks[count])
         if stamps is None:
             warnings.append(f"The times in {clocks[count]} have no unit and may not be seconds, so they are not used.")
+    elif variable.numbers is not None:
+        stamps = _date_vectors(container, path, variable.numbers)
     frames, unit = in_celsius(*_calibrated(container, path, frames))
     return Contents(
         frames,
         container.format,
         unit,
         stamps,
+        tick_s=0.0 if count in clocks else 1e-3,
         stated_fps=_stated_fps(container, path),
         numbers=variable.numbers,
         metadata={"dataset": path} if path else {},
@@ -206,6 +210,25 @@ def _seconds(container: Container, name: str) -> np.ndarray | None:
     if MATLAB_DAYS[0] < values[0] < MATLAB_DAYS[1] and step < 1e-4 and container.time_last:
         return values * SECONDS_A_DAY
     return values if step < 1 else None  # steps of one or more may be frame numbers or milliseconds
+
+
+def _date_vectors(container: Container, path: str, numbers: np.ndarray) -> np.ndarray | None:
+    """Return the times in ResearchIR's FrameN_DateTime, if each reads as year to second, and perhaps millisecond."""
+    stamps = []
+    for number in numbers:
+        variable = container.variables.get(f"{path}{number}_DateTime")
+        if variable is None or variable.size not in (6, 7):
+            return None
+        fields = whole(variable.stored).ravel().tolist()
+        year, month, day, hour, minute, second, milliseconds = [*fields, 0][:7]
+        try:
+            start = datetime(int(year), int(month), int(day), int(hour), int(minute), tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return None
+        if not (0 <= second < 61 and 0 <= milliseconds < 1000):
+            return None
+        stamps.append(start.timestamp() + second + milliseconds / 1000)
+    return np.array(stamps)
 
 
 def _unit(container: Container, path: str) -> str:

@@ -1,11 +1,10 @@
 """Open a recording, whatever saved it."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 
 from heatlens.errors import InputError, require_positive
-from heatlens.io.catalogue import find_format
+from heatlens.io.catalogue import find_format, read_as
 from heatlens.io.limits import check_shape
 from heatlens.io.reader import KELVIN_AT_0C, Options, Source, decoding
 from heatlens.io.timing import timed_recording
@@ -37,11 +36,11 @@ def open(
     time_axis
         Which axis of an array is time: 0, 1 or 2 (or -1), in the order that its writer saw. Found if not given.
     dataset
-        Which array to read, in a file that holds several.
+        Which array to read, in a file that holds several; in a folder or zip, a pattern such as ``"plate2_*"``.
     emissivity, reflected_c
         Replace the emissivity and the reflected temperature in °C that a radiometric FLIR file was saved with.
     colour_map
-        The name of the colour map that false-colour frames were drawn with.
+        The name of the colour map that false-colour frames were drawn with, or a picture of its colour bar.
 
     Raises
     ------
@@ -53,12 +52,10 @@ def open(
     source = Source(Path(os.path.abspath(path)))  # noqa: PTH100 - resolve() would swap a link's name for its target's
     if not source.path.exists():
         raise InputError(f"{path} does not exist")
+    if not (source.path.is_file() or source.path.is_dir()):
+        raise InputError(f"{path} is a pipe or a device; save the recording as a file")
     with decoding(source.name):
-        format = find_format(source)
-        for option, value in asdict(options).items():
-            if value is not None and option not in format.options:
-                raise InputError(f"--{option.replace('_', '-')} does not apply to {source.name}; leave it out")
-        contents = format.load()(source, options)
+        contents = read_as(find_format(source), source, options)
         check_shape(source.name, *contents.frames.shape)
         return timed_recording(contents, source.name, fps, ignore_stamps)
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 
 from heatlens.errors import InputError
+from heatlens.io.limits import MAX_PIECE_BYTES, check_bytes
 from heatlens.recording import ArrayFrames, Frames, RawFrames
 from heatlens.recording.recording import Unit
 
@@ -79,13 +80,25 @@ class Source:
     def size(self) -> int:
         return self.path.stat().st_size if self.data is None else len(self.data)
 
-    def open(self) -> BinaryIO:
+    def open(self) -> IO[bytes]:
         return self.path.open("rb", buffering=0) if self.data is None else io.BytesIO(self.data)
 
     def read(self, offset: int, size: int) -> bytes:
         """Return `size` bytes from `offset`, or as many as there are."""
         with self.open() as file:
             return read_at(file, offset, min(size, max(self.size - offset, 0)))
+
+    def whole(self) -> bytes:
+        """Return all the bytes of a file that cannot be read in pieces."""
+        check_bytes(self.name, self.size, MAX_PIECE_BYTES)
+        return self.path.read_bytes() if self.data is None else self.data
+
+    def records(self, offsets: Sequence[int], fields: Mapping[str, tuple[int, str]]) -> np.ndarray:
+        """Return the header at each offset as a structured array. `fields` gives each name's offset and dtype."""
+        places, dtypes = zip(*fields.values(), strict=True)
+        layout = np.dtype({"names": list(fields), "formats": dtypes, "offsets": places})
+        with self.open() as file:
+            return np.frombuffer(b"".join(read_at(file, offset, layout.itemsize) for offset in offsets), layout)
 
     def raw_frames(self, offsets: Sequence[int], shape: tuple[int, int], dtype: str | np.dtype) -> Frames:
         """Return the uncompressed frames that start at these offsets."""
@@ -94,7 +107,7 @@ class Source:
         return ArrayFrames(np.array([np.ndarray(shape, dtype, self.data, offset) for offset in offsets]))
 
 
-def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
+def read_at(file: IO[bytes], offset: int, size: int) -> bytes:
     """Return up to `size` bytes from `offset`."""
     file.seek(offset)
     return file.read(size)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -23,7 +22,7 @@ MAX_NOTE_CHARACTERS = 256
 class _Dataset:
     """A dataset that only the HDF5 library can read. The file is open only during a read."""
 
-    path: Path
+    source: Source
     key: str
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -31,18 +30,18 @@ class _Dataset:
 
     def read(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         check_bytes(
-            f"one chunk of {self.path.name}", math.prod(self.chunks or ()) * self.dtype.itemsize, MAX_PIECE_BYTES
+            f"one chunk of {self.source.name}", math.prod(self.chunks or ()) * self.dtype.itemsize, MAX_PIECE_BYTES
         )
-        with _open(self.path, KEPT_BYTES if len(boxes) > 1 else 0) as file:
+        with _open(self.source, KEPT_BYTES if len(boxes) > 1 else 0) as file:
             dataset = file[self.key]
             if dataset.external or dataset.is_virtual:
-                raise InputError(f"{self.key} in {self.path.name} points to other files; save it with its own data")
+                raise InputError(f"{self.key} in {self.source.name} points to other files; save it with its own data")
             return [np.asarray(dataset[box]) for box in boxes]
 
 
 def read(source: Source, options: Options) -> Contents:
     """Read an HDF5 file."""
-    with _open(source.path) as file:
+    with _open(source) as file:
         if VERSION_KEY in file.attrs:
             return _read_saved(source, file)
         if file.userblock_size and source.read(0, 6) == b"MATLAB":
@@ -58,8 +57,9 @@ def read(source: Source, options: Options) -> Contents:
     return read_container(container, options)
 
 
-def _open(path: Path, cache_bytes: int = 0) -> h5py.File:
-    return h5py.File(path, "r", locking="best-effort", rdcc_nbytes=cache_bytes)
+def _open(source: Source, cache_bytes: int = 0) -> h5py.File:
+    file = source.path if source.data is None else source.open()
+    return h5py.File(file, "r", locking="best-effort", rdcc_nbytes=cache_bytes)
 
 
 def _stored(source: Source, dataset: h5py.Dataset) -> Stored:
@@ -67,7 +67,7 @@ def _stored(source: Source, dataset: h5py.Dataset) -> Stored:
     plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
     if offset is not None and plain and not dataset.external and dataset.id.get_storage_size() == dataset.nbytes:
         return FileArray(source.open, offset, dataset.shape, dataset.dtype)
-    return _Dataset(source.path, dataset.name, dataset.shape, dataset.dtype, dataset.chunks)
+    return _Dataset(source, dataset.name, dataset.shape, dataset.dtype, dataset.chunks)
 
 
 def _is_real(item: Any) -> bool:

@@ -51,7 +51,7 @@ def read(source: Source, options: Options) -> Contents:
 def read_npz(source: Source, options: Options) -> Contents:
     """Read a .npz file."""
     container = Container(source.name, "NumPy archive")
-    with zipfile.ZipFile(source.path) as archive:
+    with source.open() as packed, zipfile.ZipFile(packed) as archive:
         for member in archive.infolist():
             if not member.filename.endswith(".npy"):
                 continue
@@ -98,7 +98,7 @@ class _Member:
                 source.open, member.header_offset + 30 + sum(lengths) + header.start, self.shape, self.dtype
             )
         pieces = math.ceil(header.end / PIECE_BYTES)
-        with zipfile.ZipFile(source.path) as archive, archive.open(member) as file:
+        with source.open() as packed, zipfile.ZipFile(packed) as archive, archive.open(member) as file:
             for _ in track(range(pieces), "Unpacking", pieces):
                 scratch.write(file.read(PIECE_BYTES))
         return FileArray(scratch.open, header.start, self.shape, self.dtype)

@@ -1,0 +1,219 @@
+"""Frames as text: any header, then a grid of numbers with any separator and decimal mark."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from heatlens.errors import InputError
+from heatlens.io.limits import check_count, check_shape
+from heatlens.io.pixels import in_celsius
+from heatlens.io.reader import Contents, Options, Source
+from heatlens.io.text import decode
+from heatlens.io.timing import clock_seconds, past_midnight
+from heatlens.recording import ArrayFrames
+
+MAX_HEADER_LINES = 2000  # IRBIS writes a few dozen
+MIN_LABELS = 4  # fewer cells that count up by one could be pixels
+_NUMBER = rb"(?:[+-]?(?:\d++(?:%s\d*+)?|%s\d++)(?:[eE][+-]?\d++)?|(?i:nan))"
+_ANY_NUMBER = _NUMBER % (b"[.,]", b"[.,]")
+_POINT_NUMBER = _NUMBER % (rb"\.", rb"\.")
+_ROWS = {  # in the order in which they are tried: a comma separates only where nothing else does
+    separator: re.compile(rb'(?: *+(?:%s|"%s?")? *+(?:%s|\Z))*+' % (number, _ANY_NUMBER, between))
+    for separator, number, between in [
+        (b";", _ANY_NUMBER, b";"),
+        (b"\t", _ANY_NUMBER, b"\t"),
+        (b"|", _ANY_NUMBER, rb"\|"),
+        (b",", _POINT_NUMBER, b",\t?"),
+    ]
+} | {b" ": re.compile(rb"[ \t]*+(?:%s(?:[ \t]++|\Z))*+" % _ANY_NUMBER)}
+_LINE = re.compile(rb"[^\r\n]*[^\s,;|\"][^\r\n]*")
+_LABEL = re.compile(rb'"?(?i:frame) ?\d*"?(?=[,;\t])')  # FLIR Tools puts "Frame 1" before the first row
+_FIELD = re.compile(r'^["# ]*([A-Za-z][\w. ()]*?)"? *[=:\t;,]+(.*)$', re.MULTILINE)
+
+
+class _Layout(NamedTuple):
+    separator: bytes
+    skip: int  # empty cells before the first column
+    columns: int
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the lines above a grid say, by keys in lower case with nothing but letters."""
+
+    fields: dict[str, str]
+
+    @classmethod
+    def parse(cls, lines: bytes) -> "Header":
+        text = lines.decode("ascii", "ignore").replace("\r", "\n")  # every key, unit and time is in ASCII but for "°"
+        return cls({re.sub("[^a-z]", "", key.lower()): value.strip(' \t;,"') for key, value in _FIELD.findall(text)})
+
+    def get(self, *keys: str) -> str:
+        return next((self.fields[key] for key in keys if self.fields.get(key)), "")
+
+    def number(self, *keys: str) -> float | None:
+        match = re.match(r"\d{1,15}([.,]\d+)?([eE][+-]?\d\d?)?", self.get(*keys))
+        return float(match[0].replace(",", ".")) if match else None
+
+    @property
+    def stamp(self) -> tuple[float, float] | None:
+        """When the frame was taken and how finely that is known, in seconds."""
+        clock = clock_seconds(self.get("time", "rectime", "paramsrectime", "timestamp"))
+        milliseconds = self.number("ms")
+        if clock and clock[1] == 1 and milliseconds is not None and milliseconds < 1000:
+            return clock[0] + milliseconds / 1000, 1e-3
+        return clock
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        """The (rows, columns) that IRBIS or Altair says there are."""
+        size = re.fullmatch(
+            r"(\d{1,9})\W+(\d{1,9})", self.get("format") or f"{self.get('imagewidth')} {self.get('imageheight')}"
+        )
+        return (int(size[2]), int(size[1])) if size else None
+
+
+def read(source: Source, options: Options) -> Contents:
+    """Read a text file of one frame, or of several with a heading above each."""
+    data = _ascii_compatible(source.whole())
+    found = list(_grids(data, source.name))
+    if not found:
+        raise InputError(f"{source.name} is not a recording: it is text with no grid of numbers")
+    top, first, _ = found[0]
+    shape, complete = top.shape or first.shape, True
+    if len(found) > 1 and found[-1][0].fields and len(found[-1][1]) < shape[0]:
+        found, complete = found[:-1], False
+    for _, grid, start in found:
+        if grid.shape != shape:
+            raise InputError(
+                f"{source.name} is cut short or damaged: the numbers from line {_line_number(data, start)} "
+                f"make {len(grid)} rows of {grid.shape[1]}, not {shape[0]} of {shape[1]}"
+            )
+    grids = first[np.newaxis] if len(found) == 1 else np.array([grid for _, grid, _ in found])
+    frames, unit = in_celsius(ArrayFrames(grids), top.get("units", "unit", "tempunit", "temperatureunit"))
+    clocks = [clock for header, _, _ in found if (clock := header.stamp)]
+    timed = len(clocks) == len(found)
+    return Contents(
+        frames,
+        "text",
+        unit,
+        past_midnight(np.array([seconds for seconds, _ in clocks])) if timed else None,
+        tick_s=min(tick for _, tick in clocks) if timed else 0,
+        stated_fps=top.number("framerate", "frameratehz", "fps"),
+        complete=complete,
+    )
+
+
+def read_header(start: bytes) -> Header:
+    """Return the header at the start of a file, without reading its numbers."""
+    data = _ascii_compatible(start)
+    return Header.parse(data[: _find_grid(data, 0)[0]])
+
+
+def _ascii_compatible(data: bytes) -> bytes:
+    """Return text in which digits and separators are single bytes, as they are in any encoding with no NUL."""
+    data = decode(data).encode() if b"\0" in data[:64] else data
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    return data if data.endswith((b"\n", b"\r")) else data + b"\n"
+
+
+def _grids(data: bytes, name: str) -> Iterator[tuple[Header, np.ndarray, int]]:
+    """Yield each grid with the header above it, and where it starts."""
+    end = count = 0
+    while end < len(data):
+        start, layout = _find_grid(data, end)
+        header = Header.parse(data[end:start])
+        if header.shape:
+            check_shape(name, 1, *header.shape)
+        if layout is None:
+            return
+        _refuse_broken_row(data, list(_LINE.finditer(data, end, start))[-1:], layout, name)
+        grid, end = _parse(data, start, layout)
+        check_shape(name, 1, *grid.shape)
+        check_count(name, count := count + 1)
+        if (following := _LINE.search(data, end)) and not _LABEL.match(following[0]):
+            _refuse_broken_row(data, [following], layout, name, below=True)
+        yield header, _without_labels(grid), start
+
+
+def _find_grid(data: bytes, start: int) -> tuple[int, _Layout | None]:
+    """Return where the first two equally long rows of numbers start, and their layout."""
+    above, above_start, above_cells = None, start, 0
+    for line in islice(_LINE.finditer(data, start), MAX_HEADER_LINES):
+        layout, cells = _layout(line[0]), 0
+        if layout:  # empty cells at either end of a row may be pixels with no value, so they count
+            cells = layout.columns if layout.separator == b" " else line[0].count(layout.separator)
+        if layout and above and layout.separator == above.separator and (layout == above or cells == above_cells):
+            skip = min(layout.skip, above.skip)
+            stop = max(layout.skip + layout.columns, above.skip + above.columns)
+            return above_start, _Layout(layout.separator, skip, stop - skip)
+        above, above_start, above_cells = layout, line.start(), cells
+    return min(len(data), start + 2**16), None
+
+
+def _layout(line: bytes) -> _Layout | None:
+    line = line[label.end() :] if (label := _LABEL.match(line)) else line
+    for separator, row in _ROWS.items():
+        if separator in line and row.fullmatch(line):
+            if separator == b" ":
+                layout = _Layout(separator, 0, len(line.split()))
+            else:
+                cells = re.sub(rb'"[^"]+"', b"0", line) if b'"' in line else line
+                blank = separator + b' "'
+                skip = cells[: len(cells) - len(cells.lstrip(blank))].count(separator)
+                layout = _Layout(separator, skip, cells.strip(blank).count(separator) + 1)
+            return layout if layout.columns > 1 else None
+    return None
+
+
+def _parse(data: bytes, start: int, layout: _Layout) -> tuple[np.ndarray, int]:
+    from heatlens.io.formats.grid_parser import parse_rows
+
+    label = _LABEL.match(data, start)
+    pieces: list[np.ndarray] = []
+    text, end = np.frombuffer(data, np.uint8), label.end() if label else start
+    room = min((len(data) - start) // layout.columns + 1, max(2**19 // layout.columns, 1))
+    while not pieces or len(pieces[-1]) == room:
+        piece = np.empty((room, layout.columns), np.float32)
+        rows, end = parse_rows(text, end, ord(layout.separator), layout.skip, piece)
+        pieces.append(piece[:rows])
+    whole = len(pieces) == 1 and end == len(data)  # else a copy frees the room that was not needed
+    return pieces[0] if whole else np.concatenate(pieces), end
+
+
+def _refuse_broken_row(
+    data: bytes, lines: list[re.Match[bytes]], layout: _Layout, name: str, below: bool = False
+) -> None:
+    """Refuse a line next to a grid that is plainly meant as a row of it, so that no row is taken for a heading."""
+    for line in lines:
+        cells = [cell.strip(b' "') for cell in line[0].split(None if layout.separator == b" " else layout.separator)]
+        cells = [cell for cell in cells if cell]
+        bad = [cell for cell in cells if not re.fullmatch(_ANY_NUMBER, cell)]
+        numbers = len(cells) - len(bad)
+        if numbers > max(layout.columns / 2, 2) or (below and numbers and cells[0] not in bad):
+            fault = (
+                f"holds {bad[0][:20].decode('latin-1')!r}, which is not a number"
+                if bad
+                else f"has {numbers} values, not {layout.columns}"
+            )
+            raise InputError(f"{name} is cut short or damaged: line {_line_number(data, line.start())} {fault}")
+
+
+def _line_number(data: bytes, offset: int) -> int:
+    return max(data.count(b"\n", 0, offset), data.count(b"\r", 0, offset)) + 1
+
+
+def _without_labels(grid: np.ndarray) -> np.ndarray:
+    """Drop the row and column numbers that pandas and spreadsheets put round a grid."""
+
+    def labelled(lines: np.ndarray) -> bool:
+        if min(lines.shape) < MIN_LABELS or lines[0, 2] - lines[0, 1] != 1 or not 0 <= lines[0, 1] <= 2:
+            return False
+        steps = np.diff(lines[:2, 1:])
+        return bool((steps[0] == 1).all() and not (steps[1] == steps[1, 0]).all())
+
+    return grid[int(labelled(grid)) :, int(labelled(grid.T)) :]
