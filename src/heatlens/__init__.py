@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from heatlens.conversion import convert as convert
     from heatlens.io import open as open
     from heatlens.recording import Recording as Recording
+    from heatlens.simulation import simulate as simulate
 
 _SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
 _HOMES = {
     "convert": "conversion",
     "open": "io",
     "Recording": "recording",
+    "simulate": "simulation",
 }
 
 __all__ = ["InputError", "__version__", *_HOMES]
