@@ -19,7 +19,7 @@ from heatlens.physics.surface import Surface
 from heatlens.progress import track
 
 STEP_GROWTH = 0.15  # each time step is this share of the time elapsed
-STEP_CELLS = 8.0  # α·dt/dx² stays under this, above which splitting the axes shows at a flaw's edge
+STEP_CELLS = 1.0  # α·dt/dx² stays under this, above which splitting the axes shows at a flaw's edge
 MAX_STEPS = 600  # past this many even steps they lengthen: by then the plate is nearly uniform
 FIRST_LAYER = 0.25  # its thickness, against the diffusion length at the earliest time that matters
 REACH = 7.0  # diffusion lengths beyond which the rise is under 1e-5 of that at the surface
