@@ -11,6 +11,7 @@ from heatlens.physics.surface import pools, smooth_noise
 from heatlens.progress import track
 
 COUNT_K = 0.02
+STUCK_ABOVE = 2000  # counts by which a hot pixel passes the ceiling: the largest value is not where frames saturate
 BLOCK_VALUES = 1 << 20  # frames are made in blocks that fit the processor's cache
 RAW_FULL_SCALE = 2**14 - 1
 RAW_PEDESTAL = 1500  # the counts of a view at ambient temperature
@@ -92,7 +93,7 @@ def _digitiser(camera: Camera, rng: np.random.Generator) -> Callable[[np.ndarray
     size = camera.rows, camera.columns
     top = {"raw": RAW_FULL_SCALE, "8-bit": 255}.get(camera.output, round(camera.ceiling_c / COUNT_K))
     rows, columns = np.nonzero(rng.random(size) < camera.dead_share)
-    stuck_at = rng.choice([0, top], len(rows))
+    stuck_at = rng.choice([0, top + STUCK_ABOVE * (camera.output == "calibrated")], len(rows))
     ambient, warmer, ceiling = _radiance(np.array([camera.ambient_c, camera.ambient_c + 1, camera.ceiling_c + 1]))
     counts_per_radiance = (RAW_FULL_SCALE - RAW_PEDESTAL) / (ceiling - ambient)
     gain = (counts_per_radiance * (1 + RAW_GAIN_SPREAD * rng.standard_normal(size))).astype(np.float32)
@@ -106,8 +107,9 @@ def _digitiser(camera: Camera, rng: np.random.Generator) -> Callable[[np.ndarray
             counts *= top / np.maximum(counts.max(axis=(1, 2), keepdims=True), COUNT_K)
         else:
             counts = (celsius + noise_k) / COUNT_K
+        np.rint(counts, out=counts).clip(0, top, out=counts)
         counts[:, rows, columns] = stuck_at
-        return np.rint(counts, out=counts).clip(0, top, out=counts)
+        return counts
 
     return digitise
 

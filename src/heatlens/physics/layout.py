@@ -57,8 +57,9 @@ def draw_flaw(
     kinds: Sequence[FlawKind] = USUAL_KINDS,
     depths: tuple[float, float] = DEPTHS,
 ) -> Flaw:
-    """Draw a flaw of this shape, at a share of the plate's thickness within `depths`."""
-    kind, thickness = pick(rng, kinds), min(scene.thickness_at(shape), scene.plate.thickness_mm)
+    """Draw a flaw of this shape, at a share within `depths` of the plate's least thickness there."""
+    around = [shape.moved(shape.reach_mm * way) for way in (0, 1, 1j, -1, -1j)]
+    kind, thickness = pick(rng, kinds), min(scene.plate.thickness_mm, *map(scene.thickness_at, around))
     whole = thickness / 1000 / scene.plate.material.conductivity
     return Flaw(
         kind,

@@ -168,7 +168,7 @@ def _bench(rng: Generator, plate: Plate, kind: str) -> Scene:
         row_noise_k=noise_k * rng.uniform(0.15, 0.35),
         flicker_k=noise_k * rng.uniform(0.15, 0.4),
         ambient_c=round(rng.uniform(18, 26), 1),
-        ceiling_c=pick(rng, (120.0, 150.0, 150.0)),
+        ceiling_c=float(rng.integers(85, 130)),
         dead_share=rng.uniform(2e-4, 8e-4),
     )
     if kind == "flash":

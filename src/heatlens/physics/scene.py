@@ -228,7 +228,7 @@ class Camera:
     ambient_c, ambient_spread_k
         The temperature before heating, and its smooth variation over the view.
     ceiling_c, dead_share
-        Where the detector saturates, and the share of pixels that are stuck at either end of its range.
+        Where the detector saturates, and the share of pixels that are stuck at zero or at a high value.
     blur_px, drift_px
         The standard deviation of the lens's blur, and how far the picture has moved in (x, y) by the last frame.
     shutter_at_s, shutter_frames, shutter_jump_k
@@ -252,7 +252,7 @@ class Camera:
     stripes_k: float = 0.0
     ambient_c: float = 21.0
     ambient_spread_k: float = 0.08
-    ceiling_c: float = 150.0
+    ceiling_c: float = 120.0
     dead_share: float = 0.0005
     blur_px: float = 0.0
     drift_px: tuple[float, float] = (0.0, 0.0)
@@ -267,7 +267,7 @@ class Camera:
         _require_within(0, 100, **_fields(self, "noise_k row_noise_k flicker_k pattern_k stripes_k ambient_spread_k"))
         _require_within(0, MAX_FRAMES, cold_frames=self.cold_frames, shutter_frames=self.shutter_frames)
         _require_within(0, 1000, ambient_c=self.ambient_c)
-        _require_within(self.ambient_c, 1300, ceiling_c=self.ceiling_c)
+        _require_within(self.ambient_c, 1200, ceiling_c=self.ceiling_c)
         _require_within(0, 1, dead_share=self.dead_share)
         _require_within(0, 20, blur_px=self.blur_px)
         _require_within(-100, 100, drift_px=math.hypot(*self.drift_px), shutter_jump_k=self.shutter_jump_k)

@@ -156,6 +156,9 @@ def _ribs(scene: Scene, rng: Generator) -> Scene:
     rib_mm, span_mm, tilt = rng.uniform(7, 13) * pixel_mm, 2 * (width + height), rng.uniform(-3, 3)
     ribs = [Shape(width * (i + 0.5) / count, height / 2, rib_mm, span_mm, "rectangle", tilt) for i in range(count)]
     ribs.append(Shape(width / 2, height * rng.uniform(0.3, 0.7), span_mm, rib_mm, "rectangle", tilt))
+    scene = _camera(
+        scene, duration_s=1.5 * scene.camera.duration_s
+    )  # ribs show only once the heat has crossed the skin
     return _plate(scene, sections=tuple(Section(rib, thickness) for rib in ribs))
 
 
