@@ -19,6 +19,7 @@ Box = tuple[slice, ...]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 PIECE_BYTES = 2**22  # read at a time where most of it is thrown away: large enough to be fast, small enough to cache
+SEEK_BYTES = 2**13  # it is quicker to read through fewer bytes than this than to seek past them
 KEPT_BYTES = 2**26  # the most that is held in memory to save unpacking it again
 
 
@@ -67,7 +68,7 @@ class FileArray:
         offset += box[0].start * stride if box else 0
         if block.shape[1:] == shape[1:]:
             fill(file, offset, block)
-        elif len(shape) == 2:  # a few values from each of many lines: whole lines are quicker than a seek for each
+        elif len(shape) == 2 and stride - block[0].nbytes < SEEK_BYTES:
             step = max(PIECE_BYTES // stride, 1)
             for first in range(0, len(block), step):
                 lines = np.empty((len(block[first : first + step]), shape[1]), self.dtype)

@@ -1,5 +1,7 @@
 """The inner loop that reads a grid of numbers from text. It is compiled, and lets other threads run."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -10,6 +12,7 @@ _LOWER = 32
 _FULL = 10**17  # digits past this many cannot change a float32, and would overflow
 _ONE = np.uint64(1)  # places in the text are unsigned, so that indexing needs no test for a negative one
 _EMPTY, _NUMBER, _BAD = 0, 1, 2
+_signed: Any = np.int64
 
 
 @numba.njit(cache=True, nogil=True)
@@ -32,16 +35,16 @@ def parse_rows(text: np.ndarray, start: int, separator: int, skip: int, out: np.
             if 0 <= column < columns and kind != _BAD:
                 out[row, column] = value
             elif kind != _EMPTY:
-                return row, numba.int64(line)
+                return row, _signed(line)
             column += kind == _NUMBER or separator != _SPACE
             filled |= kind == _NUMBER
             at = end + _ONE
             if text[end] == _LF or text[end] == _CR:
                 break
         if filled and column < columns:
-            return row, numba.int64(line)
+            return row, _signed(line)
         row += filled
-    return row, numba.int64(at)
+    return row, _signed(at)
 
 
 @numba.njit(inline="always")
@@ -53,7 +56,7 @@ def _digits(text: np.ndarray, at: np.uint64, number: int) -> tuple[int, np.uint6
     kept = at
     while _ZERO <= text[at] <= _ZERO + 9:
         at += _ONE
-    return number, at, numba.int64(at - kept)
+    return number, at, _signed(at - kept)
 
 
 @numba.njit(inline="always")
@@ -65,7 +68,7 @@ def _plain_number(text: np.ndarray, start: np.uint64, comma: int) -> tuple[float
     if text[at] == _POINT or text[at] == comma:
         point = at + _ONE
         number, at, dropped = _digits(text, point, number)
-        power -= numba.int64(at - point) - dropped
+        power -= _signed(at - point) - dropped
         first += _ONE
     if at == first:
         return 0.0, start
