@@ -45,11 +45,11 @@ def timed_recording(contents: Contents, name: str, fps: float | None, ignore_sta
                     f"The header says {stated:.4g} Hz; the time stamps, which are used, say {recording.fps:.4g} Hz."
                 )
             return replace(recording, warnings=tuple(warnings))
-        if np.ptp(contents.stamps) != 0:  # stamps that were never filled in say nothing; these say something is wrong
-            warnings.append(
-                "The time stamps do not rise from frame to frame, so neither they nor the header's rate is used."
-            )
-            stated = None
+        if (steps := np.diff(contents.stamps)).any():  # stamps that were never filled in say nothing
+            fits = stated and (steps >= 0).all() and abs(steps.sum() - (count - 1) / stated) <= contents.tick_s
+            stated = stated if fits else None
+        doubt = "; the header's rate, which is used, may not be the true one" if stated and not fps else ""
+        warnings.append(f"The time stamps do not rise from frame to frame, so they are not used{doubt}.")
 
     if fps and stated and abs(fps / stated - 1) > RATE_TOLERANCE:
         warnings.append(f"The file says {stated:.4g} Hz; the given {fps:.4g} Hz is used.")

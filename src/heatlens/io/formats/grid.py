@@ -30,9 +30,9 @@ _ROWS = {  # in the order in which they are tried: a comma separates only where 
         (b",", _POINT_NUMBER, b",\t?"),
     ]
 } | {b" ": re.compile(rb"[ \t]*+(?:%s(?:[ \t]++|\Z))*+" % _ANY_NUMBER)}
-_LINE = re.compile(rb"[^\r\n]*[^\s,;|\"][^\r\n]*")
+_LINE = re.compile(rb'(?<![^\r\n])[ \t,;|"]*+[^\r\n]+')  # that holds more than separators
 _LABEL = re.compile(rb'"?(?i:frame) ?\d*"?(?=[,;\t])')  # FLIR Tools puts "Frame 1" before the first row
-_FIELD = re.compile(r'^["# ]*([A-Za-z][\w. ()]*?)"? *[=:\t;,]+(.*)$', re.MULTILINE)
+_FIELD = re.compile(r'^["# ]*([A-Za-z][\w. ()]{0,60}?)"? *[=:\t;,]+(.*)$', re.MULTILINE)
 
 
 class _Layout(NamedTuple):
@@ -123,20 +123,26 @@ def _ascii_compatible(data: bytes) -> bytes:
 
 def _grids(data: bytes, name: str) -> Iterator[tuple[Header, np.ndarray, int]]:
     """Yield each grid with the header above it, and where it starts."""
-    end = count = 0
+    end = count = rows = 0
     while end < len(data):
         start, layout = _find_grid(data, end)
         header = Header.parse(data[end:start])
         if header.shape:
             check_shape(name, 1, *header.shape)
         if layout is None:
+            if count and header.stamp:  # the heading of a frame that was never written
+                yield header, np.empty((0, 0)), start
             return
         _refuse_broken_row(data, list(_LINE.finditer(data, end, start))[-1:], layout, name)
         grid, end = _parse(data, start, layout)
         check_shape(name, 1, *grid.shape)
         check_count(name, count := count + 1)
-        if (following := _LINE.search(data, end)) and not _LABEL.match(following[0]):
+        following = _LINE.search(data, end)
+        if following and count > 1 and len(data) - following.end() <= 2 and len(grid) < rows:
+            end = len(data)  # the last of several frames breaks off within a row
+        elif following and not _LABEL.match(following[0]):
             _refuse_broken_row(data, [following], layout, name, below=True)
+        rows = len(grid)
         yield header, _without_labels(grid), start
 
 
@@ -194,6 +200,8 @@ def _refuse_broken_row(
         cells = [cell for cell in cells if cell]
         bad = [cell for cell in cells if not re.fullmatch(_ANY_NUMBER, cell)]
         numbers = len(cells) - len(bad)
+        if any(cells[1:] == [b"%d" % number for number in range(one, one + numbers)] for one in (0, 1)) and bad:
+            continue  # the columns' numbers, after a name for the rows
         if numbers > max(layout.columns / 2, 2) or (below and numbers and cells[0] not in bad):
             fault = (
                 f"holds {bad[0][:20].decode('latin-1')!r}, which is not a number"

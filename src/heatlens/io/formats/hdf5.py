@@ -18,7 +18,7 @@ from heatlens.io.saved import VERSION_KEY, restore
 MAX_NOTE_CHARACTERS = 256
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Dataset:
     """A dataset that only the HDF5 library can read. The file is open only during a read."""
 
@@ -27,16 +27,29 @@ class _Dataset:
     shape: tuple[int, ...]
     dtype: np.dtype
     chunks: tuple[int, ...] | None
+    checked: bool = False
 
     def read(self, boxes: Sequence[Box]) -> list[np.ndarray]:
-        check_bytes(
-            f"one chunk of {self.source.name}", math.prod(self.chunks or ()) * self.dtype.itemsize, MAX_PIECE_BYTES
-        )
         with _open(self.source, KEPT_BYTES if len(boxes) > 1 else 0) as file:
             dataset = file[self.key]
-            if dataset.external or dataset.is_virtual:
-                raise InputError(f"{self.key} in {self.source.name} points to other files; save it with its own data")
+            if not self.checked:
+                _check(dataset, self.source.name)
+                self.checked = True
             return [np.asarray(dataset[box]) for box in boxes]
+
+
+def _check(dataset: h5py.Dataset, name: str) -> None:
+    """Refuse a dataset that the library would fill out with zeros, or with the bytes of some other file."""
+    if dataset.external or dataset.is_virtual:
+        raise InputError(f"{dataset.name} in {name} points to other files; save it with its own data")
+    if dataset.chunks:
+        check_bytes(f"one chunk of {name}", math.prod(dataset.chunks) * dataset.dtype.itemsize, MAX_PIECE_BYTES)
+        needed = math.prod(-(-length // chunk) for length, chunk in zip(dataset.shape, dataset.chunks, strict=True))
+        written = dataset.id.get_num_chunks() >= needed
+    else:
+        written = dataset.id.get_storage_size() > 0
+    if not written:
+        raise InputError(f"{name} is cut short: part of {dataset.name} was never written")
 
 
 def read(source: Source, options: Options) -> Contents:

@@ -67,7 +67,10 @@ def find_series(source: Source, pattern: str | None) -> list[list[Member]]:
         for member in members:
             if pattern is None or any(fnmatch(name, pattern) for name in (member.label, member.path.name)):
                 letters = re.sub(r"[\d\W_]", "", member.path.stem.lower())
-                series[member.path.parent, letters, member.path.suffix.lower()].append(member)
+                fields = (
+                    0 if _DATE_AND_TIME.search(member.path.stem) else len(member.numbers)
+                )  # Optris adds one at times
+                series[member.path.parent, letters, fields, member.path.suffix.lower()].append(member)
         found = sorted(series.values(), key=lambda members: (-len(members), members[0].label))
         if found and len(found[0]) > 1:
             return [sorted(members, key=lambda member: (member.numbers, member.label)) for members in found]
@@ -80,15 +83,14 @@ def find_series(source: Source, pattern: str | None) -> list[list[Member]]:
 def frame_numbers(members: list[Member], name: str) -> tuple[np.ndarray | None, list[str]]:
     """Return the number of each frame if the names show that some are missing, and warnings."""
     names = [member.numbers for member in members]
-    if len(members) < 2 or (_DATE_AND_TIME.search(members[0].path.stem) and _dates(members)[0] != _dates(members)[-1]):
+    if len(names) < 2 or len(set(map(len, names))) > 1:
         return None, []
-    odd = next((member for member in members if len(member.numbers) != len(names[len(names) // 2])), None)
-    if odd:
-        raise InputError(
-            f"{odd.label} is numbered unlike the other frames in {name}; remove it, or use --dataset 'PATTERN*'"
-        )
     varying = [column for column in np.array(names).T if np.ptp(column)]
     rising = [column for column in varying if (np.diff(column) > 0).all()]
+    if np.ptp(_dates(members)):  # each name holds its time, and perhaps a counter
+        rising = [column for column in rising if np.median(np.diff(column)) == 1]
+        if not rising:
+            return None, []
     if not rising:
         index = int(np.argmax(np.diff(varying[-1]) <= 0)) if varying else 0
         before, after = members[index], members[index + 1]
