@@ -50,6 +50,8 @@ SAVERS = {
     "packed hdf5": lambda path, array: save_hdf5(
         path, array, chunks=tuple(min(n, 4) for n in array.shape), compression=1
     ),
+    "shuffled hdf5": lambda path, array: save_hdf5(path, array, shuffle=True, compression=4),
+    "lzf hdf5": lambda path, array: save_hdf5(path, array, compression="lzf"),
     "mat": lambda path, array: savemat(path, {"run": {"ir": array}}),
     "packed mat": lambda path, array: savemat(path, {"ir": array}, do_compression=True),
     "mat 7.3": lambda path, array: save_matlab_73(path, lambda file: file.create_dataset("ir", data=array.T)),

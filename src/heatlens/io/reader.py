@@ -1,6 +1,7 @@
 """What a reader is given and what it returns. A reader is ``read(source, options) -> Contents``."""
 
 import io
+import os
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -90,8 +91,11 @@ class Source:
 
     def whole(self) -> bytes:
         """Return all the bytes of a file that cannot be read in pieces."""
-        check_bytes(self.name, self.size, MAX_PIECE_BYTES)
-        return self.path.read_bytes() if self.data is None else self.data
+        if self.data is not None:
+            return self.data
+        with self.open() as file:
+            check_bytes(self.name, os.fstat(file.fileno()).st_size, MAX_PIECE_BYTES)
+            return file.read()
 
     def records(self, offsets: Sequence[int], fields: Mapping[str, tuple[int, str]]) -> np.ndarray:
         """Return the header at each offset as a structured array. `fields` gives each name's offset and dtype."""

@@ -4,19 +4,20 @@ import json
 import math
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.io.arrays import KEPT_BYTES, FileArray, Scratch, StoredFrames
+from heatlens.io.arrays import KEPT_BYTES, Box, FileArray, Scratch, StoredFrames
+from heatlens.io.chunks import DEFLATE_LEVEL, corners, overlap, pack
 from heatlens.io.saved import describe
 from heatlens.output import atomic_file
 from heatlens.progress import track
 from heatlens.recording import Frames, Recording
 
 CHUNK_FRAMES, CHUNK_ROWS = 16, 32  # so that one frame and one pixel's curve are both cheap to read
-DEFLATE_LEVEL = 1  # noisy pixels pack hardly smaller at higher levels, and several times slower
 CLASSIC_TIFF_BYTES = 2**32 - 2**28  # past this, a TIFF that fails to compress could outgrow 32-bit offsets
 
 
@@ -35,18 +36,29 @@ def write(recording: Recording, path: str | os.PathLike[str]) -> None:
 
 
 def _write_hdf5(recording: Recording, dtype: np.dtype, path: Path) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     import h5py
 
     count, rows, columns = recording.shape
-    chunks = (min(CHUNK_FRAMES, count), min(CHUNK_ROWS, rows), columns)
-    with h5py.File(path, "w", locking=False) as file:
+    chunks = (min(CHUNK_FRAMES, count, _room(recording.frames, dtype)), min(CHUNK_ROWS, rows), columns)
+
+    def packed(box: Box, block: np.ndarray, corner: tuple[int, ...]) -> tuple[tuple[int, ...], bytes]:
+        chunk = np.zeros(chunks, dtype)
+        in_box, in_chunk = overlap(box, corner, chunks)
+        chunk[in_chunk] = block[in_box]
+        return corner, pack(chunk)
+
+    with h5py.File(path, "w", locking=False) as file, ThreadPoolExecutor(os.cpu_count()) as pool:
         for key, value in describe(recording).items():
             (file if isinstance(value, np.ndarray) else file.attrs)[key] = value
         frames = file.create_dataset(
             "frames", recording.shape, dtype, chunks=chunks, shuffle=True, compression=DEFLATE_LEVEL
         )
-        for first, block in _blocks(recording, dtype):
-            frames[first : first + len(block)] = block
+        for first, block in _blocks(recording, dtype, chunks[0]):
+            box = slice(first, first + len(block)), slice(0, rows), slice(0, columns)
+            for corner, data in pool.map(partial(packed, box, block), corners(box, chunks)):
+                frames.id.write_direct_chunk(corner, data)
 
 
 def _write_tiff(recording: Recording, dtype: np.dtype, path: Path) -> None:
@@ -67,14 +79,19 @@ def _write_tiff(recording: Recording, dtype: np.dtype, path: Path) -> None:
     )
 
 
-def _blocks(recording: Recording, dtype: np.dtype) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield runs of whole frames in order, each with the index of its first."""
+def _room(frames: Frames, dtype: np.dtype) -> int:
+    """Return how many whole frames to hold in memory."""
+    return max(KEPT_BYTES // (frames.shape[1] * frames.shape[2] * dtype.itemsize), 1)
+
+
+def _blocks(recording: Recording, dtype: np.dtype, multiple: int = 1) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield runs of whole frames in order, each with the index of its first, which is a multiple of `multiple`."""
     frames = recording.frames
-    count, rows, columns = frames.shape
-    room = max(KEPT_BYTES // (rows * columns * dtype.itemsize), 1)
+    count, rows, _ = frames.shape
+    room = _room(frames, dtype)
     if frames.grain[0] > room and frames.grain[1] < rows:
         frames = _frame_by_frame(frames, dtype, recording.name)
-    step = max(room // CHUNK_FRAMES * CHUNK_FRAMES or room, frames.grain[0])
+    step = max(room, frames.grain[0]) // multiple * multiple
     for first in track(range(0, count, step), "Writing", math.ceil(count / step)):
         yield first, np.ascontiguousarray(frames.read(slice(first, min(first + step, count)), slice(0, rows)), dtype)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from heatlens.errors import InputError
 from heatlens.io.catalogue import HEAD_BYTES, TEXT, Format, find_format, read_as
-from heatlens.io.formats.grid import read_header
+from heatlens.io.formats.grid import read_header, shortcut
 from heatlens.io.formats.series import Member, find_series, frame_numbers, rate_from_names
 from heatlens.io.limits import check_count, check_shape
 from heatlens.io.pixels import DecodedFrames, require_same_size
@@ -27,8 +27,11 @@ def read(source: Source, options: Options) -> Contents:
     first = _open(members[0], format, options)
     _, rows, columns = first.frames.shape
     dtype = _pixels(first).dtype
+    read_alike = shortcut(members[0].source()) if format is TEXT else None
 
     def frame(index: int) -> np.ndarray:
+        if read_alike and (pixels := read_alike(members[index].source())) is not None:
+            return pixels
         name = members[index].path.name
         contents = _open(members[index], format, options)
         require_same_size(name, contents.frames.shape[1:], (rows, columns))

@@ -1,19 +1,19 @@
 """Frames as text: any header, then a grid of numbers with any separator and decimal mark."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from heatlens.errors import InputError
+from heatlens.io.formats.grid_header import Header
 from heatlens.io.limits import check_count, check_shape
 from heatlens.io.pixels import in_celsius
 from heatlens.io.reader import Contents, Options, Source
 from heatlens.io.text import decode
-from heatlens.io.timing import clock_seconds, past_midnight
+from heatlens.io.timing import past_midnight
 from heatlens.recording import ArrayFrames
 
 MAX_HEADER_LINES = 2000  # IRBIS writes a few dozen
@@ -32,49 +32,12 @@ _ROWS = {  # in the order in which they are tried: a comma separates only where 
 } | {b" ": re.compile(rb"[ \t]*+(?:%s(?:[ \t]++|\Z))*+" % _ANY_NUMBER)}
 _LINE = re.compile(rb'(?<![^\r\n])[ \t,;|"]*+[^\r\n]+')  # that holds more than separators
 _LABEL = re.compile(rb'"?(?i:frame) ?\d*"?(?=[,;\t])')  # FLIR Tools puts "Frame 1" before the first row
-_FIELD = re.compile(r'^["# ]*([A-Za-z][\w. ()]{0,60}?)"? *[=:\t;,]+(.*)$', re.MULTILINE)
 
 
 class _Layout(NamedTuple):
     separator: bytes
     skip: int  # empty cells before the first column
     columns: int
-
-
-@dataclass(frozen=True)
-class Header:
-    """What the lines above a grid say, by keys in lower case with nothing but letters."""
-
-    fields: dict[str, str]
-
-    @classmethod
-    def parse(cls, lines: bytes) -> "Header":
-        text = lines.decode("ascii", "ignore").replace("\r", "\n")  # every key, unit and time is in ASCII but for "°"
-        return cls({re.sub("[^a-z]", "", key.lower()): value.strip(' \t;,"') for key, value in _FIELD.findall(text)})
-
-    def get(self, *keys: str) -> str:
-        return next((self.fields[key] for key in keys if self.fields.get(key)), "")
-
-    def number(self, *keys: str) -> float | None:
-        match = re.match(r"\d{1,15}([.,]\d+)?([eE][+-]?\d\d?)?", self.get(*keys))
-        return float(match[0].replace(",", ".")) if match else None
-
-    @property
-    def stamp(self) -> tuple[float, float] | None:
-        """When the frame was taken and how finely that is known, in seconds."""
-        clock = clock_seconds(self.get("time", "rectime", "paramsrectime", "timestamp"))
-        milliseconds = self.number("ms")
-        if clock and clock[1] == 1 and milliseconds is not None and milliseconds < 1000:
-            return clock[0] + milliseconds / 1000, 1e-3
-        return clock
-
-    @property
-    def shape(self) -> tuple[int, int] | None:
-        """The (rows, columns) that IRBIS or Altair says there are."""
-        size = re.fullmatch(
-            r"(\d{1,9})\W+(\d{1,9})", self.get("format") or f"{self.get('imagewidth')} {self.get('imageheight')}"
-        )
-        return (int(size[2]), int(size[1])) if size else None
 
 
 def read(source: Source, options: Options) -> Contents:
@@ -94,7 +57,7 @@ def read(source: Source, options: Options) -> Contents:
                 f"make {len(grid)} rows of {grid.shape[1]}, not {shape[0]} of {shape[1]}"
             )
     grids = first[np.newaxis] if len(found) == 1 else np.array([grid for _, grid, _ in found])
-    frames, unit = in_celsius(ArrayFrames(grids), top.get("units", "unit", "tempunit", "temperatureunit"))
+    frames, unit = in_celsius(ArrayFrames(grids), top.unit)
     clocks = [clock for header, _, _ in found if (clock := header.stamp)]
     timed = len(clocks) == len(found)
     return Contents(
@@ -112,6 +75,33 @@ def read_header(start: bytes) -> Header:
     """Return the header at the start of a file, without reading its numbers."""
     data = _ascii_compatible(start)
     return Header.parse(data[: _find_grid(data, 0)[0]])
+
+
+def shortcut(model: Source) -> Callable[[Source], np.ndarray | None]:
+    """Return a function that reads a file laid out just as `model` is, with no search; it gives None for any other."""
+    data = _ascii_compatible(model.whole())
+    start, layout = _find_grid(data, 0)
+    if layout is None:
+        return lambda _: None
+    grid, _ = _parse(data, start, layout)
+    heading = re.compile(rb"(?:[^\n]*+\n){%d}" % data.count(b"\n", 0, start))
+    unit, plain = Header.parse(data[:start]).unit, _without_labels(grid).shape == grid.shape
+
+    def read_alike(source: Source) -> np.ndarray | None:
+        data = _ascii_compatible(source.whole())
+        above = heading.match(data)
+        if not (plain and above) or (above[0] and Header.parse(above[0]).unit != unit):
+            return None
+        frame, end = _parse(data, above.end(), layout)
+        if frame.shape != grid.shape or end < len(data):
+            return None
+        return (
+            in_celsius(ArrayFrames(frame[np.newaxis]), unit)[0].read(slice(0, 1), slice(0, len(frame)))[0]
+            if unit
+            else frame
+        )
+
+    return read_alike
 
 
 def _ascii_compatible(data: bytes) -> bytes:
@@ -177,7 +167,7 @@ def _layout(line: bytes) -> _Layout | None:
 
 
 def _parse(data: bytes, start: int, layout: _Layout) -> tuple[np.ndarray, int]:
-    from heatlens.io.formats.grid_parser import parse_rows
+    from heatlens.io.formats.grid_parser import parse_rows  # Numba is slow to load, so not for a file with no grid
 
     label = _LABEL.match(data, start)
     pieces: list[np.ndarray] = []
@@ -204,7 +194,7 @@ def _refuse_broken_row(
             continue  # the columns' numbers, after a name for the rows
         if numbers > max(layout.columns / 2, 2) or (below and numbers and cells[0] not in bad):
             fault = (
-                f"holds {bad[0][:20].decode('latin-1')!r}, which is not a number"
+                f"holds {bad[0][:20].decode(errors='replace')!r}, which is not a number"
                 if bad
                 else f"has {numbers} values, not {layout.columns}"
             )

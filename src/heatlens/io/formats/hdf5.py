@@ -7,10 +7,13 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5z
 
 from heatlens.errors import InputError
 from heatlens.io.arrays import KEPT_BYTES, Box, FileArray, Stored, StoredFrames
-from heatlens.io.datasets import Container, Variable, read_container
+from heatlens.io.chunks import corners, overlap, unpack
+from heatlens.io.container import Container, Variable
+from heatlens.io.datasets import read_container
 from heatlens.io.limits import MAX_PIECE_BYTES, check_bytes, check_count, check_shape
 from heatlens.io.reader import Contents, Options, Source
 from heatlens.io.saved import VERSION_KEY, restore
@@ -35,7 +38,29 @@ class _Dataset:
             if not self.checked:
                 _check(dataset, self.source.name)
                 self.checked = True
-            return [np.asarray(dataset[box]) for box in boxes]
+            if len(boxes) > 1 or not _deflated(dataset):
+                return [np.asarray(dataset[box]) for box in boxes]
+            (box,), size, shuffled = boxes, dataset.chunks, dataset.shuffle
+            packed = {corner: dataset.id.read_direct_chunk(corner) for corner in corners(box, size)}
+            if any(skipped_filters for skipped_filters, _ in packed.values()):
+                return [dataset[box]]
+        block = np.empty([part.stop - part.start for part in box], self.dtype)
+        for corner, (_, data) in packed.items():
+            in_box, in_chunk = overlap(box, corner, size)
+            block[in_box] = unpack(data, size, self.dtype, shuffled)[in_chunk]
+        return [block]
+
+
+def _deflated(dataset: h5py.Dataset) -> bool:
+    """Return whether a dataset's chunks are plain values, deflated and perhaps shuffled first."""
+    properties = dataset.id.get_create_plist()
+    filters = [properties.get_filter(index)[0] for index in range(properties.get_nfilters())]
+    return _is_plain(dataset) and filters in ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE])
+
+
+def _is_plain(dataset: h5py.Dataset) -> bool:
+    """Return whether the stored bytes of each value are those of its NumPy dtype."""
+    return bool(dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype))
 
 
 def _check(dataset: h5py.Dataset, name: str) -> None:
@@ -77,8 +102,12 @@ def _open(source: Source, cache_bytes: int = 0) -> h5py.File:
 
 def _stored(source: Source, dataset: h5py.Dataset) -> Stored:
     offset = dataset.id.get_offset()
-    plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
-    if offset is not None and plain and not dataset.external and dataset.id.get_storage_size() == dataset.nbytes:
+    if (
+        offset is not None
+        and _is_plain(dataset)
+        and dataset.id.get_storage_size() == dataset.nbytes
+        and not dataset.external
+    ):
         return FileArray(source.open, offset, dataset.shape, dataset.dtype)
     return _Dataset(source, dataset.name, dataset.shape, dataset.dtype, dataset.chunks)
 
@@ -87,7 +116,7 @@ def _is_real(item: Any) -> bool:
     return isinstance(item, h5py.Dataset) and item.dtype.kind in "uif" and bool(item.size)
 
 
-def _plain(value: Any) -> Any:
+def _scalar(value: Any) -> Any:
     """Return an attribute as Python's own text or number, where it is just one."""
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
@@ -99,7 +128,7 @@ def _add(container: Container, source: Source, name: str, item: Any) -> None:
         container.variables[name] = Variable(_stored(source, item))
     for key in item.attrs:
         try:
-            container.notes[f"{name}/{key}".lstrip("/")] = _plain(item.attrs[key])
+            container.notes[f"{name}/{key}".lstrip("/")] = _scalar(item.attrs[key])
         except (OSError, TypeError):
             continue  # an attribute of a type that NumPy lacks says nothing that is needed here
 
@@ -108,7 +137,7 @@ def _add_matlab(container: Container, source: Source, name: str, item: Any, seen
     if item.id in seen or item.attrs.get("MATLAB_empty"):
         return
     seen.add(item.id)
-    kind = _plain(item.attrs.get("MATLAB_class"))
+    kind = _scalar(item.attrs.get("MATLAB_class"))
     if isinstance(item, h5py.Group):
         for key in item:
             if isinstance(item.get(key, getlink=True), h5py.HardLink):
@@ -130,7 +159,7 @@ def _read_saved(source: Source, file: h5py.File) -> Contents:
         check_shape(source.name, count, rows, columns, file["frames"].dtype.itemsize)
         return StoredFrames(_stored(source, file["frames"]), (0, 1, 2), source.name)
 
-    record = {key: _plain(value) for key, value in file.attrs.items()}
+    record = {key: _scalar(value) for key, value in file.attrs.items()}
     for key in ("times", "numbers"):
         if key in file:
             check_count(source.name, file[key].size)

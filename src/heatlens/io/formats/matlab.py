@@ -13,7 +13,8 @@ import numpy as np
 
 from heatlens.errors import InputError
 from heatlens.io.arrays import PIECE_BYTES, FileArray, Opener, Scratch
-from heatlens.io.datasets import Container, Variable, read_container
+from heatlens.io.container import Container, Variable
+from heatlens.io.datasets import read_container
 from heatlens.io.limits import check_any_order
 from heatlens.io.reader import Contents, Options, Source, read_at, text_at
 from heatlens.progress import track

@@ -13,7 +13,8 @@ from numpy.lib import format as npy_format
 
 from heatlens.errors import InputError
 from heatlens.io.arrays import PIECE_BYTES, Box, FileArray, Scratch
-from heatlens.io.datasets import Container, Variable, read_container
+from heatlens.io.container import Container, Variable
+from heatlens.io.datasets import read_container
 from heatlens.io.limits import check_any_order
 from heatlens.io.reader import Contents, Options, Source
 from heatlens.progress import track

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -33,7 +34,7 @@ class Member:
     archive: Source | None = None
     entry: zipfile.ZipInfo | None = None
 
-    @property
+    @cached_property
     def numbers(self) -> list[float]:
         return [float(number) for number in _NUMBER.findall(self.path.stem)]
 
