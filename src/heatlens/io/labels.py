@@ -82,13 +82,16 @@ def _codes(image: Image.Image, name: str) -> np.ndarray:
         strange = [colour for colour in used.tolist() if colour not in code_of]
         if not strange:
             return np.array([code_of[colour] for colour in used.tolist()], np.uint8)[where].reshape(values.shape[:2])
-        if image.mode != "P":
-            if (colours != colours[..., :1]).any():
-                raise InputError(
-                    f"{name} holds the colour #{strange[0]:06x}, which is no class; "
-                    "paint with the colours of classes.png and a hard-edged pencil, or save class codes as grey levels"
-                )
-            values = colours[..., 0]
+        if image.mode == "P":
+            # Where an editor has moved our colours to other indices, the indices are no longer codes.
+            are_codes = (_packed(PALETTE)[values] == _packed(colours))[~np.isin(_packed(colours), strange)].all()
+        else:
+            are_codes, values = (colours == colours[..., :1]).all(), colours[..., 0]
+        if not are_codes:
+            raise InputError(
+                f"{name} holds the colour #{strange[0]:06x}, which is no class; "
+                "paint with the colours of classes.png and a hard-edged pencil, or save class codes as grey levels"
+            )
     if not np.isin(values, np.arange(256)).all():
         raise InputError(f"{name} holds values that are not class codes, which are whole numbers from 0 to 255")
     return (values != 0 if image.mode == "1" else values).astype(np.uint8)

@@ -13,7 +13,7 @@ from heatlens.physics.materials import Material, material
 from heatlens.physics.scene import Scene
 from heatlens.physics.shapes import Grid
 
-LAYER_GROWTH = 0.16  # each layer is this much thicker than the last: a sound slab comes out within 0.2 %
+LAYER_GROWTH = 0.16  # each layer is this much thicker than the last: a sound slab comes out within 0.5 %
 SAME_DEPTH = 1e-4  # depths this close, relatively, share a boundary
 VOID = 1e-5  # the share of material left in an empty cell, so that none has zero capacity
 EDGE_DETOUR = 0.5  # in cells, the path round a thin flaw's edge: matches a grid six times finer

@@ -10,7 +10,7 @@ from heatlens.errors import InputError, require_positive, unknown
 from heatlens.physics import layout, materials
 from heatlens.physics.layout import log_uniform, pick
 from heatlens.physics.materials import Material
-from heatlens.physics.scene import HEATINGS, Camera, Flaw, Heating, Lamp, Mark, Plate, Scene
+from heatlens.physics.scene import HEATINGS, MAX_FEATURES, Camera, Flaw, Heating, Lamp, Mark, Plate, Scene
 from heatlens.physics.shapes import Shape
 from heatlens.physics.troubles import MATERIALS_FOR, THICKNESSES_FOR, TROUBLES
 
@@ -19,7 +19,6 @@ FRAME_SIZES = ((120, 160), (144, 192), (144, 192), (128, 208), (160, 160), (168,
 RATES_HZ = (2, 4, 5, 6, 8, 10, 12.5, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120, 150, 200, 250, 300, 400, 500)
 SOUND_SHARE = 0.1  # of clean plates, so that false calls are measured too
 PIXELS_PER_FLAW = 2300  # twelve on a frame of 192 x 144
-MAX_FEATURES = 200
 METAL_DIFFUSIVITY = 2.0  # mm²/s; above it a flash warms the plate less, and the camera runs for more of the decay
 
 

@@ -20,6 +20,7 @@ from heatlens.progress import track
 
 STEP_GROWTH = 0.15  # each time step is this share of the time elapsed
 STEP_CELLS = 1.0  # α·dt/dx² stays under this, above which splitting the axes shows at a flaw's edge
+MIN_STEPS = 40  # no step is a larger share of the recording, so that late exponential decays stay accurate
 MAX_STEPS = 600  # past this many even steps they lengthen: by then the plate is nearly uniform
 FIRST_LAYER = 0.25  # its thickness, against the diffusion length at the earliest time that matters
 REACH = 7.0  # diffusion lengths beyond which the rise is under 1e-5 of that at the surface
@@ -87,8 +88,9 @@ def respond(scene: Scene, grid: Grid, optics: Surface) -> Response:
     fastest = max([diffusivity, *(mesh.FILLINGS[f.kind].diffusivity for f in scene.flaws if f.kind in mesh.FILLINGS)])
     reach = np.minimum(np.searchsorted(faces, REACH * np.sqrt(fastest * times)) + 2, len(faces) - 1)
 
-    start = _deposit(scene, optics, faces)
-    seen = (optics.emissivity * scene.part(grid)).astype(np.float32)
+    start = _deposit(scene, optics, faces, body.capacity / grid.areas_mm2[:, None])
+    biot = plate.loss_w_m2k / 1000 * faces[1] / 2 / plate.material.conductivity  # over half the first layer
+    seen = (optics.emissivity * scene.part(grid) / (1 + biot)).astype(np.float32)
     states = track(cool(body, start, times, None if plate.translucency else reach), "Simulating", len(times))
     kept = _kept(times, earliest)
     rises = [
@@ -102,7 +104,8 @@ def respond(scene: Scene, grid: Grid, optics: Surface) -> Response:
 def _steps(scene: Scene, first_layer_s: float) -> np.ndarray:
     end = float(scene.camera.times[-1])
     cell_mm = scene.camera.pixel_mm / scene.cells_per_pixel
-    longest = max(STEP_CELLS * cell_mm**2 / max(scene.plate.material.in_plane), end / MAX_STEPS)
+    longest = STEP_CELLS * cell_mm**2 / max(scene.plate.material.in_plane)
+    longest = min(max(longest, end / MAX_STEPS), end / MIN_STEPS)
     times = [0.0]
     while times[-1] < end:
         times.append(times[-1] + min(max(STEP_GROWTH * times[-1], first_layer_s / 2), longest))
@@ -115,10 +118,14 @@ def _kept(times: np.ndarray, earliest: float) -> np.ndarray:
     return (times >= earliest) & (np.diff(rung, append=np.inf) > 0)
 
 
-def _deposit(scene: Scene, optics: Surface, faces: np.ndarray) -> np.ndarray:
-    """Return the rise in K of each cell just after a flash of 1 J/cm², which is 10 mJ/mm²."""
+def _deposit(scene: Scene, optics: Surface, faces: np.ndarray, capacity_per_mm2: np.ndarray) -> np.ndarray:
+    """Return the rise in K of each cell just after a flash of 1 J/cm², which is 10 mJ/mm².
+
+    A cell that is partly air absorbs less in proportion, so it warms as much as a full one.
+    """
     plate = scene.plate
     inside = (plate.translucency * (1 - optics.painted))[:, None]
     shares = inside * -np.diff(np.exp(-faces / plate.light_depth_mm))[:, None]
     shares[:, :1] += 1 - inside
-    return 10 * optics.absorbed[:, None] * shares / (plate.material.heat_capacity * np.diff(faces)[:, None])
+    full = plate.material.heat_capacity * np.diff(faces)[:, None]
+    return 10 * optics.absorbed[:, None] * shares / np.maximum(capacity_per_mm2, full)

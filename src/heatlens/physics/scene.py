@@ -20,9 +20,11 @@ HEATINGS: tuple[HeatingKind, ...] = get_args(HeatingKind)
 
 USUAL_RESISTANCE = {"delamination": 4e-3, "insert": 1e-3}  # m²·K/W: 0.1 mm of air, and 0.25 mm of PTFE
 FLASH_S = 0.002  # a xenon tube's discharge
-MAX_CELLS = 1280 * 1024  # on the heated face; this many take about 2 GB
+MAX_CELLS = 1280 * 1024  # on the heated face; this many take about 3 GB
 MAX_FRAMES = 100_000
 MAX_VALUES = 10**9  # frames times pixels, which are held in memory
+MAX_FEATURES = 200  # flaws, marks, cutouts or sections; each new depth adds a layer of cells
+THINNEST_MM = 0.01  # of a plate, or of the material over a flaw
 MAX_PERIODS = 200  # of lock-in heating; tests in practice use tens
 
 
@@ -33,7 +35,7 @@ def _fields(owner: object, names: str) -> dict[str, float]:
 def _require_within(low: float, high: float, **values: float) -> None:
     for name, value in values.items():
         if not low <= value <= high:
-            bounds = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+            bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             raise InputError(f"{name} must be {bounds}, not {value}")
 
 
@@ -50,7 +52,7 @@ class Section:
     thickness_mm: float
 
     def __post_init__(self) -> None:
-        require_positive(thickness_mm=self.thickness_mm)
+        _require_within(THINNEST_MM, 1000, thickness_mm=self.thickness_mm)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Plate:
     bend_radius_mm: float | None = None
 
     def __post_init__(self) -> None:
-        require_positive(**_fields(self, "thickness_mm weave_mm light_depth_mm bend_radius_mm"))
+        _require_within(THINNEST_MM, 1000, thickness_mm=self.thickness_mm)
+        require_positive(**_fields(self, "weave_mm light_depth_mm bend_radius_mm"))
         _require_within(0, 1e4, loss_w_m2k=self.loss_w_m2k)
         _require_within(0, 0.2, texture=self.texture, weave=self.weave)
         _require_within(0, 1, translucency=self.translucency)
@@ -126,7 +129,8 @@ class Flaw:
 
     def __post_init__(self) -> None:
         _require_among("kind of flaw", self.kind, FLAW_KINDS)
-        require_positive(**_fields(self, "depth_mm resistance_m2k_w thickness_mm"))
+        _require_within(THINNEST_MM, math.inf, depth_mm=self.depth_mm)
+        require_positive(**_fields(self, "resistance_m2k_w thickness_mm"))
         if self.resistance_m2k_w and self.kind not in USUAL_RESISTANCE:
             raise InputError(f"resistance_m2k_w is for a delamination or an insert, not for {self.kind}")
         if self.thickness_mm and self.kind not in ("water", "metal"):
@@ -263,7 +267,8 @@ class Camera:
 
     def __post_init__(self) -> None:
         _require_among("output", self.output, get_args(Output))
-        require_positive(**_fields(self, "fps duration_s pixel_mm rows columns delay_s shutter_at_s"))
+        require_positive(**_fields(self, "fps duration_s rows columns delay_s shutter_at_s"))
+        _require_within(0.001, 100, pixel_mm=self.pixel_mm)
         _require_within(0, 100, **_fields(self, "noise_k row_noise_k flicker_k pattern_k stripes_k ambient_spread_k"))
         _require_within(0, MAX_FRAMES, cold_frames=self.cold_frames, shutter_frames=self.shutter_frames)
         _require_within(0, 1000, ambient_c=self.ambient_c)
@@ -324,6 +329,8 @@ class Scene:
             raise InputError(f"bend_radius_mm must be over half the view's width, {self.camera.view_mm[0] / 2:g} mm")
         if (self.heating.frequency_hz or 0) * self.camera.times[-1] > MAX_PERIODS:
             raise InputError(f"the recording is over the simulator's limit of {MAX_PERIODS} lock-in periods")
+        if max(map(len, (self.flaws, self.marks, self.plate.cutouts, self.plate.sections))) > MAX_FEATURES:
+            raise InputError(f"the simulator's limit is {MAX_FEATURES} each of flaws, marks, cutouts and sections")
         for number, flaw in enumerate(self.flaws, 1):
             if flaw.depth_mm >= (thickness := self.thickness_at(flaw.shape)):
                 raise InputError(

@@ -19,7 +19,7 @@ _EXPECTED = {float: "a number", int: "a whole number", str: "text in quotes"}
 def parse_scene(text: str) -> Scene:
     """Return the scene that TOML text describes, refusing any key that it does not know."""
     try:
-        tables = tomllib.loads(text)
+        tables = _keys(tomllib.loads(text), "the scene")
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"not valid TOML: {error}") from error
     version = _value(int, tables.pop("format_version", FORMAT_VERSION), "format_version")
@@ -30,12 +30,7 @@ def parse_scene(text: str) -> Scene:
 
 def _build(kind: type, table: Any, where: str) -> Any:
     """Make a dataclass from a table. The keys of its `shape`, if it has one, stand among its own."""
-    if not isinstance(table, dict):
-        raise InputError(f"{where} must be a table of keys and values")
-    hints = get_type_hints(kind)
-    given = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if len(given) < len(table):
-        raise InputError(f"{where} gives one key in two spellings")
+    hints, given = get_type_hints(kind), _keys(table, where)
     has_shape = "shape" in hints
     known = [*(name for name in hints if name != "shape"), *(_SHAPE_KEYS if has_shape or kind is Shape else ())]
     for key in given:
@@ -52,6 +47,16 @@ def _build(kind: type, table: Any, where: str) -> Any:
         return kind(**values)
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
+
+
+def _keys(table: Any, where: str) -> dict[str, Any]:
+    """Return a table with its keys in lower case and with underscores."""
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must be a table of keys and values")
+    given = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(given) < len(table):
+        raise InputError(f"{where} gives one key in two spellings")
+    return given
 
 
 def _inside(where: str, key: str) -> str:
@@ -98,6 +103,7 @@ def _material(value: Any, where: str) -> Material:
     """A name; or a table, which changes the material that it is `like` or states a new one."""
     if not isinstance(value, dict):
         return material(_value(str, value, where))
+    value = _keys(value, where)
     own = {key: each for key, each in value.items() if key != "like"}
     base: dict[str, Any] = {"name": "custom", "spread": 0.0, "in_plane": [own.get("diffusivity")] * 2}
     if "like" in value:
