@@ -169,6 +169,13 @@ def test_a_stated_unit_becomes_celsius(tmp_path, unit, scale, offset):
     assert_allclose(recording[:], FILM, atol=1e-4)
 
 
+def test_a_unit_and_rate_saved_beside_the_array(tmp_path):
+    np.savez(tmp_path / "film.npz", ir=FILM + 273.15, unit="kelvin", fps=25)
+    recording = heatlens.open(tmp_path / "film.npz")
+    assert (recording.unit, recording.fps) == ("degC", pytest.approx(25))
+    assert_allclose(recording[:], FILM, atol=1e-4)
+
+
 def test_several_recordings_need_a_choice_and_each_keeps_its_own_rate(tmp_path):
     with h5py.File(tmp_path / "two.h5", "w") as file:
         file.update({"front/ir": FILM, "front/fps": 10, "back/ir": FILM + 1})

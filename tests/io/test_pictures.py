@@ -155,3 +155,12 @@ def test_video_without_the_extra_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(InputError, match=r"heatlens\[video\]"):
         heatlens.open(tmp_path / "film.mkv")
+
+
+def test_a_png_with_a_wrong_checksum_is_refused(tmp_path):
+    Image.fromarray(RAMP).save(tmp_path / "frame.png", compress_level=0)
+    data = bytearray((tmp_path / "frame.png").read_bytes())
+    data[200] ^= 1
+    (tmp_path / "frame.png").write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        heatlens.open(tmp_path / "frame.png")

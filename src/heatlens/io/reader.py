@@ -136,6 +136,6 @@ def decoding(name: str) -> Iterator[None]:
     except (InputError, ImportError):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.filename:
-            raise
+        if isinstance(error, OSError) and error.filename and type(error).__module__ == "builtins":
+            raise  # the system's own, such as a denied permission; FFmpeg's look alike but mean bad bytes
         raise InputError(f"{name} is damaged or cut short ({str(error)[:120] or type(error).__name__})") from error

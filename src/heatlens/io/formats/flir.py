@@ -164,10 +164,15 @@ def _counts(source: Source, images: list[_Image]) -> Frames:
         data = source.read(image.offset, image.size)
         if image.packing == _PLAIN:
             return np.frombuffer(data, np.uint16).reshape(image.shape)
-        import imagecodecs
+        if image.packing == _PNG:
+            from heatlens.io.formats.picture import decode_png
 
-        decode = imagecodecs.png_decode if image.packing == _PNG else imagecodecs.jpegls_decode
-        return decode(data, out=np.zeros(image.shape, np.uint16))  # `out` refuses a stream of any other size
+            return decode_png(data, source.name)
+        from imagecodecs import jpegls_decode
+
+        if b"\xff\xd9" not in data:  # the codec would search for seconds before it gave up
+            raise ValueError("its JPEG-LS stream has no end")
+        return jpegls_decode(data, out=np.zeros(image.shape, np.uint16))  # `out` refuses a stream of any other size
 
     @lru_cache
     def dtype(packing: str, order: str) -> np.dtype:

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz. Pickled arrays are never loaded."""
 
+import io
 import math
 import struct
 import zipfile
@@ -19,6 +20,7 @@ from heatlens.io.limits import check_any_order
 from heatlens.io.reader import Contents, Options, Source
 from heatlens.progress import track
 
+MAX_HEADER_BYTES = 2**14
 MAX_NOTE_BYTES = 1024
 
 
@@ -60,6 +62,7 @@ def read_npz(source: Source, options: Options) -> Contents:
             with archive.open(member) as file:
                 header = _read_header(file)
                 if header.dtype.kind == "U" and header.end < MAX_NOTE_BYTES:
+                    file.seek(header.start)
                     container.notes[name] = "".join(np.frombuffer(file.read(header.end - header.start), header.dtype))
             if header.dtype.kind in "uif":
                 container.variables[name] = Variable(_Member(source, member, header), header.flipped)
@@ -67,6 +70,7 @@ def read_npz(source: Source, options: Options) -> Contents:
 
 
 def _read_header(file: IO[bytes]) -> _Header:
+    file = io.BytesIO(file.read(MAX_HEADER_BYTES))
     major, _ = npy_format.read_magic(file)
     read_header = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
     shape, flipped, dtype = read_header(file)

@@ -77,6 +77,11 @@ def _ticks(container: Any, stream: Any, name: str) -> tuple[np.ndarray, bool]:
     return np.sort(np.array(decoded if by_order else shown, float)), whole
 
 
+def _pictures(source: Source) -> Iterator[Any]:
+    with _container(source) as container:
+        yield from container.decode(video=0)
+
+
 class _Bytes:
     """A file for FFmpeg that is open only during a read, so that Windows lets the user move it."""
 
@@ -107,7 +112,7 @@ class _Decoders:
     def frame(self, index: int) -> np.ndarray:
         with self._lock:
             behind = [entry for entry in self._waiting if entry[0] <= index]
-            place, pictures = max(behind, key=lambda entry: entry[0], default=(0, self._pictures()))
+            place, pictures = max(behind, key=lambda entry: entry[0], default=(0, _pictures(self._source)))
             self._waiting = [entry for entry in self._waiting if entry[1] is not pictures]
         for _ in range(index + 1 - place):
             picture = next(pictures)
@@ -115,10 +120,6 @@ class _Decoders:
         with self._lock:
             self._waiting = [(index + 1, pictures), *self._waiting][:KEPT_DECODERS]
         return values
-
-    def _pictures(self) -> Iterator[Any]:
-        with _container(self._source) as container:
-            yield from container.decode(video=0)
 
     def _values(self, picture: Any) -> np.ndarray:
         layout, name = picture.format, self._source.name
