@@ -11,14 +11,20 @@ from heatlens.version import __version__
 
 if TYPE_CHECKING:
     from heatlens.conversion import convert as convert
+    from heatlens.inspection import Inspection as Inspection
+    from heatlens.inspection import inspect as inspect
     from heatlens.io import open as open
+    from heatlens.physics.planning import plan as plan
     from heatlens.recording import Recording as Recording
     from heatlens.simulation import simulate as simulate
 
 _SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
 _HOMES = {
     "convert": "conversion",
+    "inspect": "inspection",
+    "Inspection": "inspection",
     "open": "io",
+    "plan": "physics.planning",
     "Recording": "recording",
     "simulate": "simulation",
 }

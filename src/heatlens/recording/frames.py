@@ -1,5 +1,7 @@
 """Where a recording's pixels come from: the protocol that readers meet, and its two plainest forms."""
 
+import mmap
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from heatlens.errors import InputError
+
+_LONGEST_MAP = 96 << 20  # bytes; the system may bring in all of a mapped span, however little of it is used
 
 
 class Frames(Protocol):
@@ -56,7 +60,7 @@ class ArrayFrames:
 class RawFrames:
     """Uncompressed frames in a file, each stored row by row from its own byte offset.
 
-    The file is read and not mapped, so memory does not grow with its length, and it is open only during a read.
+    Only the piece asked for is read or mapped, so memory does not grow with the length of the file.
     """
 
     path: Path
@@ -71,12 +75,20 @@ class RawFrames:
         return len(self.offsets), *self.frame_shape
 
     def read(self, frames: slice, rows: slice) -> np.ndarray:
-        offsets, columns = self.offsets[frames], self.frame_shape[1]
-        block = np.empty((len(offsets), rows.stop - rows.start, columns), self.dtype)
-        skip = rows.start * columns * self.dtype.itemsize
+        row_bytes = self.frame_shape[1] * self.dtype.itemsize
+        starts = np.asarray(self.offsets[frames], np.int64) + rows.start * row_bytes
+        shape = (len(starts), rows.stop - rows.start, self.frame_shape[1])
+        end, steps = int(starts.max(initial=0)) + shape[1] * row_bytes, np.diff(starts)
         with self.path.open("rb", buffering=0) as file:
-            for offset, frame in zip(offsets, block, strict=True):
-                file.seek(offset + skip)
-                if file.readinto(frame) != frame.nbytes:
-                    raise InputError(f"{self.path.name} became shorter while it was being read")
+            if os.fstat(file.fileno()).st_size < end:
+                raise InputError(f"{self.path.name} became shorter while it was being read")
+            if steps.size and steps[0] > 0 and (steps == steps[0]).all() and end - starts[0] <= _LONGEST_MAP:
+                first = int(starts[0]) // mmap.ALLOCATIONGRANULARITY * mmap.ALLOCATIONGRANULARITY
+                window = mmap.mmap(file.fileno(), end - first, access=mmap.ACCESS_READ, offset=first)
+                strides = (int(steps[0]), row_bytes, self.dtype.itemsize)
+                return np.ndarray(shape, self.dtype, window, int(starts[0]) - first, strides)
+            block = np.empty(shape, self.dtype)
+            for start, frame in zip(starts.tolist(), block, strict=True):
+                file.seek(start)
+                file.readinto(frame)
         return block

@@ -1,0 +1,62 @@
+"""Hold the picture still where the camera or the part crept by a few pixels."""
+
+import cv2
+import numpy as np
+
+from heatlens.decay.survey import robust_spread
+
+LEAST_DRIFT_PX = 0.3  # less does no harm, and may be no more than the error of measuring it
+LONGEST_SIDE_PX = 256
+
+
+def steady(rise: np.ndarray) -> tuple[float, np.ndarray]:
+    """Move each bin, in place, onto the first. Return the largest shift, and the pixels that stayed in view."""
+    rows, columns = rise.shape[1:]
+    shrink = -(-max(rows, columns) // LONGEST_SIDE_PX)
+    pictures = [
+        _fine_pattern(cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
+        for image in rise
+    ]
+    steps = [_shift(before, after) for before, after in zip(pictures, pictures[1:], strict=False)]
+    shifts = shrink * np.cumsum([np.zeros(2), *steps], axis=0)
+    largest, in_view = float(np.hypot(*shifts.T).max()), np.ones((rows, columns), bool)
+    if largest < LEAST_DRIFT_PX:
+        return 0.0, in_view
+    for image, (x, y) in zip(rise, shifts, strict=True):
+        warp = np.array([[1, 0, -x], [0, 1, -y]])
+        image[...] = cv2.warpAffine(
+            image, warp, (columns, rows), flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT
+        )
+    (left, top), (right, bottom) = (
+        np.ceil(np.maximum(-shifts.min(axis=0) - 0.3, 0)).astype(int),
+        np.ceil(np.maximum(shifts.max(axis=0) - 0.3, 0)).astype(int),
+    )
+    in_view[:] = False
+    in_view[top : rows - bottom, left : columns - right] = True
+    return largest, in_view
+
+
+def _fine_pattern(image: np.ndarray) -> np.ndarray:
+    logs = np.log(np.maximum(image, 0.1 * np.abs(image).mean() + 1e-12))
+    return cv2.GaussianBlur(logs, (0, 0), 1.5) - cv2.GaussianBlur(logs, (0, 0), 4)
+
+
+def _shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Return how far the pattern moved. Its fading and blurring are fitted too, and what does not fit is passed over."""
+    mean = (before + after) / 2
+    down, across = np.gradient(mean)
+    inner = (slice(6, -6, 2), slice(6, -6, 2))
+    design = np.array(
+        [term[inner].ravel() for term in (across, down, mean, np.gradient(across, axis=1), np.gradient(down, axis=0))],
+        float,
+    )
+    change = (before - after)[inner].ravel()
+    if change.size < 100:
+        return np.zeros(2)
+    left = change
+    for _ in range(4):
+        weighted = design / (robust_spread(left) ** 2 + (left / 2) ** 2 + 1e-12)
+        inverse = np.linalg.pinv(weighted @ design.T)
+        terms = inverse @ (weighted @ change)
+        left = change - terms @ design
+    return np.where(terms[:2] ** 2 > 50 * np.diag(inverse)[:2], terms[:2], 0)

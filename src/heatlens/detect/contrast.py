@@ -1,0 +1,209 @@
+"""What is left of a recording once everything that a sound plate would do is divided out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import erfc
+
+from heatlens.decay import Decay
+from heatlens.decay.bad_pixels import dilated, fill
+from heatlens.decay.survey import robust_spread, thinned
+from heatlens.detect.images import Window, blur, blur_within, bounds, coarse_shape, resized
+from heatlens.detect.marks import Mark, find_marks, without_lamps
+from heatlens.detect.setup import Setup
+from heatlens.detect.spreading import Spreading, Transfer, fit_spreading, spread
+from heatlens.detect.wall import Diffusivity, choose_diffusivity, fit_slab
+from heatlens.physics.flaw import Sampling, Slab
+
+MARK_LEFTOVER = 0.05  # of the change in a mark as it spreads: what the prediction may get wrong
+LATEST_REFERENCE = 0.02  # of the recording's length; by then shallow flaws are in the picture too
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Each bin's rise over that of a sound plate with the same surface, less 1. Images cover `window` of the frame.
+
+    Attributes
+    ----------
+    images
+        (bins, rows, columns).
+    doubt
+        How far each value may be off because of the marks near it.
+    mask
+        The inspected pixels.
+    lighting
+        How well each pixel was heated, from 0 to 1. Noise in `images` is inversely proportional to it.
+    surface
+        The logarithm of the reference image, less the lamps.
+    ages
+        Of the bins.
+    sound_curve
+        The rise of the usual sound pixel in each bin.
+    slab, spreading
+        The sound plate.
+    wall
+        Its thickness over √α, where that was seen or can be worked out.
+    response
+        Given a flaw's depth, resistance and leak, and rates κ: what it adds to `images`, as `Slab.contrast` lays it out.
+    earliest
+        The age of the reference image. What shows before that counts as surface.
+    scale_doubt
+        How far the size of the contrast may be off, as a share of it.
+    periodic
+        Whether the two bins are the parts of a wave. The first then holds the surface too, and only helps with depth.
+    """
+
+    window: Window
+    images: np.ndarray
+    doubt: np.ndarray
+    mask: np.ndarray
+    lighting: np.ndarray
+    surface: np.ndarray
+    marks: list[Mark]
+    ages: np.ndarray
+    sound_curve: np.ndarray
+    slab: Slab
+    wall: float | None
+    spreading: Spreading
+    response: Callable[[float, float, float, np.ndarray], np.ndarray]
+    earliest: float
+    scale_doubt: float
+    diffusivity: Diffusivity | None
+    periodic: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+def guess_spreading(setup: Setup, timed: bool, duration: float) -> Spreading:
+    """Return the in-plane diffusivities to expect before the texture has been looked at."""
+    named = setup.known_material()
+    if timed and setup.pixel_mm and named:
+        return Spreading(named.in_plane[0] / setup.pixel_mm**2, named.in_plane[1] / setup.pixel_mm**2, 0.7)
+    if timed and setup.pixel_mm and setup.diffusivity:
+        return Spreading(*[1.5 * setup.diffusivity / setup.pixel_mm**2] * 2, doubt=1.0)
+    return Spreading(8 / duration, 8 / duration, 1.5)
+
+
+def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
+    """Predict each bin from an early picture of the surface, and divide the prediction out."""
+    timeline, window = decay.timeline, bounds(inspected)
+    mask = np.ascontiguousarray(inspected[window])
+    first = _settled_bin(decay, window, mask)
+    rise, ages = decay.rise[first:, *window].copy(), decay.ages[first:]
+    fill(rise, ~mask)
+    levels = np.maximum(
+        np.median(thinned(rise.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 1e-6 * np.abs(rise[0]).max()
+    )
+    rise /= levels[:, None, None]
+    reference = np.maximum(rise[0], 0.02)
+    surface = without_lamps(np.log(reference), mask)
+    marks = find_marks(surface, mask)
+
+    transfer = _transfer(ages, timeline.heating.duration)
+    noise = timeline.survey.noise / levels[0] / np.sqrt(decay.counts[first])
+    guess = guess_spreading(setup, timed, ages[-1])
+    spreading, fixed = fit_spreading(np.log(np.maximum(rise, 0.02)), mask, transfer, noise, guess)
+    patterns = spread(reference, mask, spreading, transfer, len(rise))
+    emissivity = np.exp(_fixed_shares(rise, patterns, marks, fixed) * surface)
+    if np.ptp(emissivity) > 0.002:
+        patterns = emissivity * spread(reference / emissivity, mask, spreading, transfer, len(rise))
+    images = rise / np.maximum(patterns, 0.01)
+    gains = np.maximum(np.median(thinned(images.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 0.01)
+    images = (images[1:] / gains[1:, None, None] - 1) * mask
+
+    sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
+    slab, wall_shows = fit_slab(levels * gains, sampling, ages)
+    wall = slab.thickness if wall_shows and timeline.has_cold else None
+    diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
+    if diffusivity and setup.thickness_mm and wall is None:
+        wall = float(setup.thickness_mm / np.sqrt(diffusivity.value))
+        slab = replace(slab, thickness=wall)
+    relative = Sampling(sampling.s, sampling.weights / slab.response(sampling)[:, None])
+    return Contrast(
+        window=window,
+        images=images,
+        doubt=_mark_doubt(marks, reference, patterns),
+        mask=mask,
+        lighting=np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask,
+        surface=surface,
+        marks=marks,
+        ages=ages[1:],
+        sound_curve=(levels * gains)[1:],
+        slab=slab,
+        wall=wall,
+        spreading=spreading,
+        response=partial(_response, slab, relative, transfer),
+        earliest=float(ages[0]),
+        scale_doubt=0.04 if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
+        diffusivity=diffusivity,
+        warnings=warnings,
+    )
+
+
+def _settled_bin(decay: Decay, window: Window, mask: np.ndarray) -> int:
+    """Return the first bin whose picture has stopped changing: before it come afterglow, reflections and stray light."""
+    count = min(int(np.searchsorted(decay.ages, LATEST_REFERENCE * decay.ages[-1])) + 2, len(decay.bins) // 2)
+    if count < 3:
+        return 0
+    grid = coarse_shape(mask.shape, 600)
+    inside = resized(mask, grid) > 0.99
+    if inside.sum() < 20:
+        return 0
+    cells = np.log(np.maximum([resized(image[window], grid)[inside] for image in decay.rise[:count]], 1e-9))
+    change = np.array([robust_spread(step) + 0.3 * step.std() for step in np.diff(cells, axis=0)])
+    return int(np.argmax(change < 1.5 * change.min() + 3e-4))
+
+
+def _transfer(ages: np.ndarray, duration: float) -> Transfer:
+    def left(age: float, rates: np.ndarray) -> np.ndarray:
+        rates = rates.astype(float) + 1e-9 / ages[-1]
+        return erfc(np.sqrt(rates * max(age - duration, 0))) - erfc(np.sqrt(rates * age)) + 1e-300
+
+    def after_pulse(index: int, rates: np.ndarray) -> np.ndarray:
+        nodes = np.sinh(np.linspace(0, 10, 200)) / ages[-1] / 10
+        shares = left(ages[index], nodes) / left(ages[0], nodes)
+        return np.interp(rates, nodes, shares / shares[0]).astype(rates.dtype)
+
+    def after_flash(index: int, rates: np.ndarray) -> np.ndarray:
+        return np.exp(rates * float(ages[0] - ages[index]))
+
+    return after_pulse if ages[0] < duration else after_flash
+
+
+def _fixed_shares(rise: np.ndarray, patterns: np.ndarray, marks: list[Mark], usual: float) -> np.ndarray:
+    """Return the share of the surface's pattern that is emissivity, which keeps its sharp edges while heat spreads."""
+    shares = np.full(rise.shape[1:], usual if usual > 0.02 else 0, np.float32)
+    for mark in marks:
+        late, pattern = rise[len(rise) // 2 :, *mark.window], patterns[len(rise) // 2 :, *mark.window]
+        near = dilated(mark.mask, 2)
+        kept, lost = (
+            np.array([image - blur(image, 1.0) for image in np.log(np.maximum(top, 0.01) / np.maximum(pattern, 0.01))])[
+                :, near
+            ]
+            for top in (late, rise[0][mark.window])
+        )
+        share = float(np.sum(kept * lost) / (np.sum(lost * lost) + 1e-12))
+        if abs(share - usual) > 0.03 and np.sum((share * lost) ** 2) > 0.1 * np.sum(kept * kept):
+            shares[mark.window][near] = np.clip(share, -3, 3)
+    return shares
+
+
+def _mark_doubt(marks: list[Mark], reference: np.ndarray, patterns: np.ndarray) -> np.ndarray:
+    doubt = np.zeros((len(patterns) - 1, *reference.shape), np.float32)
+    for mark in marks:
+        change = np.abs(patterns[1:, *mark.window] / reference[mark.window] - 1)
+        doubt[:, *mark.window] += MARK_LEFTOVER * (change + 0.1 * abs(mark.contrast)) * dilated(mark.mask, 2)
+    return doubt
+
+
+def _response(
+    slab: Slab, sampling: Sampling, transfer: Transfer, depth: float, resistance: float, leak: float, rates: np.ndarray
+) -> np.ndarray:
+    """Return a flaw's contrast in each bin, less the part of it that the reference image already held."""
+    contrast = slab.contrast(sampling, depth, resistance, leak, rates)
+    if np.abs(contrast[:, 0, 0]).max() < 1e-4:
+        return contrast[:, 1:]
+    return contrast[:, 1:] - contrast[:, :1] * np.array(
+        [transfer(index, rates) for index in range(1, contrast.shape[1])]
+    )

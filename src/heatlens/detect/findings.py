@@ -1,0 +1,174 @@
+"""From a contrast to what an inspector is told: a class for each pixel, and a list of indications."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heatlens.decay.bad_pixels import dilated
+from heatlens.detect.contrast import Contrast
+from heatlens.detect.fit import DEPTH, GAIN, RESISTANCE, Flaw
+from heatlens.detect.images import resized
+from heatlens.detect.indications import Indication, Region, measure
+from heatlens.detect.pursuit import MOST_FLAWS, Pursuit
+from heatlens.detect.reach import Reach, find_reach
+from heatlens.detect.setup import Setup
+from heatlens.detect.shapes import SIZE
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE, SURFACE
+from heatlens.recording.tiles import one_blas_thread
+
+NINETY = 1.645  # standard deviations to either side
+DEPTH_DOUBT = 0.025  # of the forward model itself, on simulated plates
+SIZE_DOUBT = 0.04
+VAGUE_DEPTH = 0.5  # a depth less certain than this, as a share of itself, is not given
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """All that detection found. Images are the size of a frame, with NaN where nothing was inspected.
+
+    Attributes
+    ----------
+    indications
+        Subsurface ones first, then from the top of the frame down. Besides their attributes, subsurface ones carry
+        these `measures`: ``log_resistance`` (over that of the material above), ``hollow`` (1 where a hole fits better
+        than a gap), ``hollow_evidence`` (by how much, from -1 to 1), ``log_gain`` (contrast over the model's), ``depth_share`` (of the
+        thickness or of the reach), ``log_aspect`` (radius over the distance heat spreads on its way up) and ``misfit``.
+    classes
+        The code of each pixel, as in `heatlens.io.labels`.
+    score
+        The best filter's output at each pixel, in standard deviations of the noise.
+    residual
+        (bins, rows, columns): the contrast less its background, 0 on sound material, at ``contrast.ages``.
+    reach
+        What would have been found.
+    contrast
+        What all this was found in, with the sound plate's properties.
+    """
+
+    indications: tuple[Indication, ...]
+    classes: np.ndarray
+    score: np.ndarray
+    residual: np.ndarray
+    reach: Reach
+    contrast: Contrast
+    warnings: tuple[str, ...]
+    crowded: bool
+
+    def in_frame(self, image: np.ndarray) -> np.ndarray:
+        """Return an image of the contrast's window as one of the whole frame."""
+        return _in_frame(image, self.contrast, self.classes.shape)
+
+
+def find_indications(contrast: Contrast, shape: tuple[int, ...], setup: Setup) -> Findings:
+    """Find, fit and measure the flaws and marks in the contrast of a frame of this `shape`."""
+    with one_blas_thread():
+        pursuit = Pursuit(contrast)
+        root = contrast.diffusivity and np.sqrt(contrast.diffusivity.value)
+        reach = find_reach(contrast, pursuit.levels, root / setup.pixel_mm if root and setup.pixel_mm else None)
+    residual = pursuit.left + pursuit.explained
+    inspected = np.zeros(shape, bool)
+    inspected[contrast.window] = contrast.mask
+
+    flaws = [found for flaw in pursuit.flaws if (found := describe(flaw, contrast, residual, inspected, setup))]
+    marks = [
+        measure(
+            CLASS_NAMES[SURFACE],
+            Region(mark.window, mark.mask).moved(contrast.window),
+            inspected,
+            snr=mark.snr,
+            contrast=mark.contrast,
+            pixel_mm=setup.pixel_mm,
+        )
+        for mark in contrast.marks
+    ]
+    if contrast.periodic:  # a wave has no early picture, so a flaw shows in the surface too
+        marks = [mark for mark in marks if not any(_overlap(mark, flaw) for flaw in flaws)]
+    classes = np.where(inspected, SOUND, NOT_INSPECTED).astype(np.uint8)
+    for code, some in ((SURFACE, marks), (SUBSURFACE, flaws)):
+        for indication in some:
+            classes[indication.region.window][indication.region.mask] = code
+    warnings = list(contrast.warnings)
+    if pursuit.crowded:
+        warnings.append(f"Only the {MOST_FLAWS} strongest subsurface indications are listed; there are more.")
+    return Findings(
+        numbered([*flaws, *marks]),
+        classes,
+        _in_frame(pursuit.score(), contrast, shape),
+        residual,
+        reach,
+        contrast,
+        tuple(warnings),
+        pursuit.crowded,
+    )
+
+
+def numbered(indications: list[Indication]) -> tuple[Indication, ...]:
+    """Return the indications in the report's order, with ids from 1."""
+    ordered = sorted(indications, key=lambda one: (one.class_name == CLASS_NAMES[SURFACE], one.y_px, one.x_px))
+    return tuple(replace(one, id=number) for number, one in enumerate(ordered, 1))
+
+
+def describe(
+    flaw: Flaw, contrast: Contrast, residual: np.ndarray, inspected: np.ndarray, setup: Setup
+) -> Indication | None:
+    """Return a fitted flaw as an indication, or None if none of it lies on the inspected pixels."""
+    assert flaw.errors is not None
+    window, fineness = flaw.window(2, 2, contrast.mask.shape), int(np.clip(48 / flaw.radius, 1, 8))
+    inside = contrast.mask[window]
+    fine = (flaw.template.radius_squared(flaw.values, window, fineness) < 1) & np.kron(
+        dilated(inside), np.ones((fineness,) * 2, bool)
+    )
+    cover = resized(fine, inside.shape) * inside
+    if not cover.any():
+        return None
+    mask = cover >= min(0.5, cover.max())
+    curve = residual[:, *window][:, mask].mean(axis=1)
+    found = measure(
+        CLASS_NAMES[SUBSURFACE],
+        Region(window, mask).moved(contrast.window),
+        inspected,
+        fine=fine,
+        snr=flaw.snr,
+        contrast=float(curve[(flaw.sign * curve).argmax()]),
+        pixel_mm=setup.pixel_mm,
+        measures=_measures(flaw, contrast),
+    )
+    found = replace(found, diameter_interval_px=_interval(found.diameter_px, np.hypot(flaw.errors[SIZE], SIZE_DOUBT)))
+    if contrast.diffusivity is None or contrast.scale_doubt > 1:
+        return found
+    # The model is that of a flaw which holds heat back, seen from a known start: the less that holds, the wider.
+    model = DEPTH_DOUBT + 0.4 * contrast.scale_doubt * (contrast.scale_doubt > 0.1) + 0.1 * (flaw.sign < 0)
+    doubt = float(np.linalg.norm([flaw.errors[DEPTH], model, contrast.diffusivity.doubt / 2]))
+    if doubt > VAGUE_DEPTH:
+        return found
+    depth = flaw.depth * float(np.sqrt(contrast.diffusivity.value))
+    low, high = _interval(depth, doubt)
+    limit = setup.thickness_mm or np.inf
+    return replace(found, depth_mm=min(depth, limit), depth_interval_mm=(min(low, limit), min(high, limit)))
+
+
+def _overlap(one: Indication, other: Indication) -> bool:
+    return bool(np.hypot(one.x_px - other.x_px, one.y_px - other.y_px) < other.length_px / 2 + 2)
+
+
+def _interval(value: float, doubt: float) -> tuple[float, float]:
+    return float(value * np.exp(-NINETY * doubt)), float(value * np.exp(NINETY * doubt))
+
+
+def _measures(flaw: Flaw, contrast: Contrast) -> dict[str, float]:
+    spread = flaw.depth * (flaw.spreading.x * flaw.spreading.y) ** 0.25
+    return {
+        "log_resistance": float(min(flaw.values[RESISTANCE], 5)),
+        "hollow": float(flaw.hollow),
+        "hollow_evidence": flaw.hollow_evidence,
+        "log_gain": float(flaw.values[GAIN]),
+        "depth_share": flaw.depth / contrast.slab.thickness,
+        "log_aspect": float(np.log(flaw.radius / spread)),
+        "misfit": flaw.misfit,
+    }
+
+
+def _in_frame(image: np.ndarray, contrast: Contrast, shape: tuple[int, ...]) -> np.ndarray:
+    frame = np.full((*image.shape[:-2], *shape), np.nan, np.float32)
+    frame[..., *contrast.window] = np.where(contrast.mask, image, np.nan)
+    return frame

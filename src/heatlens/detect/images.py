@@ -1,0 +1,90 @@
+"""Small operations on images that every step of detection uses."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+Window = tuple[slice, slice]
+
+
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Return a Gaussian blur with mirrored borders, at a cost that does not grow with `sigma`."""
+    if sigma <= 4 or min(image.shape) < 16:
+        return cv2.GaussianBlur(image, (2 * int(3 * sigma + 0.5) + 1,) * 2, sigma, borderType=cv2.BORDER_REFLECT)
+    rows, columns = image.shape
+    small = cv2.resize(image, (columns // 2, rows // 2), interpolation=cv2.INTER_AREA)
+    return cv2.resize(blur(small, np.sqrt(sigma**2 - 1) / 2), (columns, rows), interpolation=cv2.INTER_LINEAR)
+
+
+def blur_within(image: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
+    """Return the blur of `image` over the pixels of `mask` alone."""
+    if mask.all():
+        return blur(image, sigma)
+    weight = mask.astype(np.float32)
+    return blur(image * weight, sigma) / (blur(weight, sigma) + 1e-6)
+
+
+def resized(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return `image` as float32 in another shape: averaged where it shrinks, interpolated where it grows."""
+    how = cv2.INTER_AREA if shape[0] <= image.shape[0] else cv2.INTER_LINEAR
+    return cv2.resize(image.astype(np.float32, copy=False), shape[::-1], interpolation=how)
+
+
+def coarse_shape(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
+    """Return the shape of a grid of about `cells` square cells over an image, and never finer than it."""
+    step = max(int(np.sqrt(shape[0] * shape[1] / cells) + 0.5), 1)
+    return max(shape[0] // step, 1), max(shape[1] // step, 1)
+
+
+def around(x: float, y: float, reach_x: float, reach_y: float, shape: tuple[int, ...]) -> Window:
+    """Return the window that reaches this far from a point, cut to the image."""
+    x, y = np.clip(x, 0, shape[1] - 1), np.clip(y, 0, shape[0] - 1)
+    return (
+        slice(max(int(y - reach_y), 0), min(int(y + reach_y) + 2, shape[0])),
+        slice(max(int(x - reach_x), 0), min(int(x + reach_x) + 2, shape[1])),
+    )
+
+
+def bounds(mask: np.ndarray) -> Window:
+    """Return the smallest window that holds all of `mask`."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return slice(y, y + height), slice(x, x + width)
+
+
+def wavenumbers(size: int, count: int | None = None) -> np.ndarray:
+    """Return those of the first cosine waves on `size` pixels, in radians a pixel."""
+    return np.pi / size * np.arange(min(count or size, size))
+
+
+def waves(positions: np.ndarray, size: int, count: int) -> np.ndarray:
+    """Return the orthonormal cosine waves on `size` pixels at any positions, as (positions, waves).
+
+    These waves are level at both ends, as heat is at an insulated edge, so each fades on its own as heat spreads.
+    """
+    values = np.cos(
+        np.multiply.outer((positions + 0.5).astype(np.float32), wavenumbers(size, count).astype(np.float32))
+    )
+    values *= np.float32(np.sqrt(2 / size))
+    values[..., 0] *= np.float32(np.sqrt(0.5))
+    return values
+
+
+def to_waves(images: np.ndarray, counts: tuple[int, int] | None = None) -> np.ndarray:
+    """Return the cosine transform of the last two axes, or only its first `counts` waves."""
+    rows, columns = images.shape[-2:]
+    down, across = counts or (rows, columns)
+    return _basis(rows)[:, :down].T @ (images @ _basis(columns)[:, :across])
+
+
+def from_waves(amplitudes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the images that have these first cosine waves and no others."""
+    down, across = amplitudes.shape[-2:]
+    return (_basis(shape[0])[:, :down] @ amplitudes.astype(np.float32, copy=False)) @ _basis(shape[1])[:, :across].T
+
+
+@lru_cache(maxsize=32)
+def _basis(size: int) -> np.ndarray:
+    values = np.cos(np.outer(np.arange(size) + 0.5, wavenumbers(size))) * np.sqrt(2 / size)
+    values[:, 0] *= np.sqrt(0.5)
+    return values.astype(np.float32)

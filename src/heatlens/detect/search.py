@@ -1,0 +1,187 @@
+"""Where to look: a filter for each size and depth of flaw, matched to the noise that this recording really has."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from heatlens.decay.survey import robust_spread, thinned
+from heatlens.detect.contrast import Contrast
+from heatlens.detect.images import Window, around
+from heatlens.physics.flaw import disc_spectra
+
+CENTRE, SURROUND = 0.9, 2.7  # the band that each level of the pyramid is searched in, in its own pixels
+WHITE_GAIN = 0.268  # what that band keeps of white noise
+DEPTHS = 7
+NOISE_FLOOR = 1e-4  # of the contrast; no model of a sound plate is better than this
+MARGIN = 0.75  # above the highest score that noise is likely to reach anywhere in the frame
+COOL_MARGIN = 2.0  # flaws that look cooler are rare, and every warm one has a cool-looking ring
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """One size of flaw.
+
+    Attributes
+    ----------
+    step
+        The width of this level's pixel, in the frame's.
+    covariance
+        Between the bins, of the noise at this size, as if it were white noise in well-lit pixels.
+    curves
+        (depths, bins): what a flaw of this size shows at each of a few depths.
+    roughness
+        For each depth, how much more its filter's output varies than `covariance` says.
+    score
+        The best filter's output, with its sign.
+    threshold
+        The score that noise does not reach.
+    """
+
+    step: int
+    covariance: np.ndarray
+    curves: np.ndarray
+    roughness: np.ndarray
+    score: np.ndarray
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A place that stands out at one level."""
+
+    x: int
+    y: int
+    level: Level
+    score: float
+    shape: tuple[int, ...]
+
+    @property
+    def threshold(self) -> float:
+        return self.level.threshold + COOL_MARGIN * (self.score < 0)
+
+    @property
+    def window(self) -> Window:
+        """The pixels that its score rests on."""
+        reach = 2.5 * SURROUND * self.level.step
+        return around(self.x, self.y, reach, reach, self.shape)
+
+    def holds_in(self, images: np.ndarray, doubt: np.ndarray, contrast: Contrast) -> bool:
+        """Say whether the place stands out in `images` of its window, given how far each value there may be off."""
+        step, inside = self.level.step, contrast.mask[self.window]
+        y, x = np.ogrid[self.window]
+        squares = ((x - self.x) ** 2 + (y - self.y) ** 2).astype(np.float32)
+        centre, surround = (np.exp(-squares / (2 * _width(sigma, step) ** 2)) * inside for sigma in (CENTRE, SURROUND))
+        scale = contrast.lighting[self.window] * (step / WHITE_GAIN)
+        centre, surround = (centre * scale / centre.sum()).ravel(), (surround * scale / surround.sum()).ravel()
+        images, doubt = images.reshape(len(images), -1), doubt.reshape(len(images), -1) @ np.maximum(centre, surround)
+        own, band = np.sign(self.score) * (images @ centre), np.sign(self.score) * (images @ (centre - surround))
+        apart = np.abs(np.subtract.outer(np.log(contrast.ages), np.log(contrast.ages)))
+        filters = matched(self.level.covariance + np.outer(doubt, doubt) * np.exp(-apart), self.level.curves)
+        scores = filters @ band / self.level.roughness
+        best = scores.argmax()
+        # Beside every flaw lies a ring of the other sign in the band, which is not there in the contrast itself.
+        is_itself = filters[best] @ own > 0.4 * filters[best] @ band
+        return bool(scores[best] > 0.9 * self.threshold and is_itself)
+
+
+def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
+    """Return depths from the shallowest that the reference image leaves to be found to the deepest that can show."""
+    deepest = min(0.85 * contrast.slab.thickness, 1.4 * np.sqrt(contrast.ages[-1]))
+    return np.geomspace(min(np.sqrt(2 * contrast.earliest), deepest / 4), deepest, count)
+
+
+def disc_curves(
+    contrast: Contrast, steps: list[int], radius: float, depths: np.ndarray, resistance: float
+) -> np.ndarray:
+    """Return what the bands of these levels show above a round flaw, as (levels, depths, bins).
+
+    `resistance` is over the depth. Values are scaled as `Level.covariance` is.
+    """
+    k = np.geomspace(0.03 / max(steps), min(3.5 / min(steps), 12 / radius), 48)
+    bands = [
+        step
+        / WHITE_GAIN
+        * (np.exp(-((k * _width(CENTRE, step)) ** 2) / 2) - np.exp(-((k * _width(SURROUND, step)) ** 2) / 2))
+        for step in steps
+    ]
+    weights = np.array(bands)[:, None] * disc_spectra(k * radius) * radius**2 * k * np.gradient(k)
+    mean = np.sqrt(contrast.spreading.x * contrast.spreading.y)
+    responses = [contrast.response(depth, resistance * depth, mean / radius**2, mean * k**2) for depth in depths]
+    return np.einsum("dnbk,lnk->ldb", responses, weights)
+
+
+def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Level]:
+    """Score every place at every size, learning the noise from the `sound` pixels."""
+    images, cover, plain = images * contrast.lighting, contrast.mask.astype(np.float32), sound.astype(np.float32)
+    depths, levels = trial_depths(contrast, DEPTHS), list[Level]()
+    while not levels or min(cover.shape) >= 8:
+        step = 2 ** len(levels)
+        near, far = _bell(cover, CENTRE), _bell(cover, SURROUND)
+        to_near, to_far = 1 / (near + 1e-6), 1 / (far + 1e-6)
+        band = np.array([_bell(image, CENTRE) * to_near - _bell(image, SURROUND) * to_far for image in images])
+        band *= near * (cover > 0.5)  # at an edge fewer pixels are averaged, and noise is larger by about as much
+        band = band.reshape(len(band), -1)
+        usable = (_bell(plain, CENTRE) > 0.8 * near) & (cover > 0.5)
+        samples = thinned(band[:, usable.ravel()], 6000) * (step / WHITE_GAIN)
+        covariance = _covariance(samples, usable.sum() / 8, levels[-1].covariance if levels else None)
+        covariance += np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
+
+        curves = disc_curves(contrast, [step], 1.5 * step, depths, 3.0)[0]
+        filters = matched(covariance, curves)
+        roughness = np.array([max(robust_spread(row), 1.0) for row in filters @ samples])
+        scores = (filters / roughness[:, None] * (step / WHITE_GAIN)).astype(np.float32) @ band
+        highest, lowest = scores.max(axis=0), scores.min(axis=0)
+        score = np.where(highest > -lowest, highest, lowest).reshape(cover.shape)
+        threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN
+        levels.append(Level(step, covariance, curves, roughness, score, float(threshold)))
+        images, cover, plain = (
+            np.array([cv2.pyrDown(image) for image in images]),
+            cv2.pyrDown(cover),
+            cv2.pyrDown(plain),
+        )
+    return levels
+
+
+def candidates(levels: list[Level], mask: np.ndarray) -> list[Candidate]:
+    """Return the peaks that pass their level's threshold, strongest first."""
+    found = []
+    for level in levels:
+        strength = np.where(level.score > 0, level.score, -level.score - COOL_MARGIN)
+        peaks = (strength > level.threshold) & (strength == cv2.dilate(strength, np.ones((3, 3), np.uint8)))
+        for y, x in np.argwhere(peaks).tolist():
+            if mask[y * level.step, x * level.step]:
+                found.append(Candidate(x * level.step, y * level.step, level, float(level.score[y, x]), mask.shape))
+    return sorted(found, key=lambda candidate: -max(candidate.score, -0.7 * candidate.score))
+
+
+def matched(covariance: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """Return the best filter for each curve, scaled to give the noise a standard deviation of 1."""
+    filters = np.linalg.solve(covariance, curves.T).T
+    return filters / np.sqrt(np.sum(filters * curves, axis=1, keepdims=True) + 1e-300)
+
+
+def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | None) -> np.ndarray:
+    """Return the covariance of the bulk of the samples, leaning on the finer level's where they are few."""
+    bins, count = samples.shape
+    if finer is not None and count < 2 * bins:
+        return finer
+    samples = samples.astype(float)
+    covariance = np.diag([robust_spread(row) ** 2 for row in samples]) if finer is None else finer
+    trust = 1.0 if finer is None else independent / (independent + 2 * bins)
+    for _ in range(3):
+        distance = np.sum(samples * np.linalg.solve(covariance + NOISE_FLOOR**2 * np.eye(bins), samples), axis=0)
+        typical = np.median(distance)
+        kept = samples[:, distance <= typical * (1 + 3.5 * np.sqrt(2 / bins))]
+        own = kept @ kept.T / kept.shape[1]
+        covariance = trust * own + (1 - trust) * (own if finer is None else finer)
+    return covariance
+
+
+def _bell(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (2 * int(2.5 * sigma + 0.5) + 1,) * 2, sigma, borderType=cv2.BORDER_CONSTANT)
+
+
+def _width(sigma: float, step: int) -> float:
+    """Return a level's blur in the frame's pixels, with that of the halvings that led to it."""
+    return float(np.sqrt((sigma * step) ** 2 + (step**2 - 1) / 3))

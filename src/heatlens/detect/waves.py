@@ -1,0 +1,98 @@
+"""The contrast under lock-in heating: two images, in step with the sound plate and a quarter of a cycle ahead of it."""
+
+from functools import partial
+
+import numpy as np
+
+from heatlens.decay import Timeline
+from heatlens.decay.bad_pixels import dilated, fill, find_dead, find_part
+from heatlens.decay.survey import robust_spread
+from heatlens.detect.contrast import Contrast, guess_spreading
+from heatlens.detect.images import blur, blur_within, bounds, from_waves, to_waves
+from heatlens.detect.marks import find_marks, without_lamps
+from heatlens.detect.setup import Setup
+from heatlens.detect.spreading import Spreading, most_textured, texture_band
+from heatlens.detect.wall import choose_diffusivity
+from heatlens.maps import Swing
+from heatlens.physics.flaw import Sampling, Slab
+
+REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
+MARK_LEFTOVER = 0.1
+
+
+def swinging_part(swing: Swing, timeline: Timeline) -> np.ndarray:
+    """Return the pixels that follow the heating."""
+    return find_part(swing.amplitude, timeline.survey.noise * np.sqrt(2 / len(timeline.frames)))
+
+
+def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
+    """Undo the spreading in the plane. A sound plate is then left with one phase, whatever its marks and lamps."""
+    window = bounds(inspected)
+    mask, amplitude = np.ascontiguousarray(inspected[window]), swing.amplitude[window]
+    parts = amplitude * np.array([np.cos(swing.phase[window]), np.sin(swing.phase[window])])
+    fill(parts, ~mask | find_dead(parts, amplitude, mask))
+    usual = complex(*np.median(parts[:, mask], axis=1))
+    wave = ((parts[0] + 1j * parts[1]) / usual).astype(np.complex64)
+
+    sampling, age = Sampling.of_wave(swing.frequency), REACH / (2 * np.pi * swing.frequency)
+    diffusivity = choose_diffusivity(setup, None)[0] if timed else None
+    wall = setup.thickness_mm / np.sqrt(diffusivity.value) if diffusivity and setup.thickness_mm else None
+    slab = Slab(wall or 4 * np.sqrt(age))
+    spreading = _fit_spreading(wave, mask, slab, sampling, guess_spreading(setup, timed, age))
+    amplitudes = to_waves(wave) * slab.sharpening(sampling, spreading.rates(mask.shape))
+    level, ahead = np.maximum(from_waves(amplitudes.real, mask.shape), 0.02), from_waves(amplitudes.imag, mask.shape)
+    surface = without_lamps(np.log(level), mask)
+    images = np.array([np.expm1(surface), ahead / level * np.exp(surface)]) * mask
+
+    marks, doubt = find_marks(surface, mask), np.zeros_like(images)
+    for mark in marks:
+        rim = np.abs(surface[mark.window] - blur(surface[mark.window], 2))
+        doubt[1][mark.window] += MARK_LEFTOVER * rim * dilated(mark.mask, 2)
+    return Contrast(
+        window=window,
+        images=images,
+        doubt=doubt,
+        mask=mask,
+        lighting=np.clip(blur_within(level, mask, 3), 0.05, 1) * mask,
+        surface=surface,
+        marks=marks,
+        ages=np.array([age, age]),
+        sound_curve=np.ones(2),
+        slab=slab,
+        wall=wall,
+        spreading=spreading,
+        response=partial(_response, slab, sampling),
+        earliest=age / 100,
+        scale_doubt=0.1,
+        diffusivity=diffusivity,
+        periodic=True,
+    )
+
+
+def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sampling, guess: Spreading) -> Spreading:
+    """Return the diffusivities that bring the texture most nearly to one phase."""
+    window = most_textured(np.abs(wave), mask)
+    shape, inside = mask[window].shape, blur(mask[window].astype(np.float32), 2) > 0.97
+    amplitudes = to_waves(np.log(wave[window] + 1e-6)) * texture_band(shape)
+
+    def left(logs: np.ndarray) -> float:
+        sharp = amplitudes * slab.sharpening(sampling, Spreading(*np.exp(logs), doubt=0).rates(shape))
+        ahead, level = (robust_spread(from_waves(part, shape)[inside]) for part in (sharp.imag, sharp.real))
+        return ahead / (level + 1e-12)
+
+    logs = np.log([guess.x, guess.y])
+    for step in (1.5, 0.7, 0.35, 0.17, 0.08, 0.04):
+        for direction in ((1, 1), (1, -1)):
+            logs = min((logs + side * step * np.array(direction) for side in (0, -1, 1)), key=left)
+    return Spreading(*np.exp(logs).tolist(), doubt=0.05) if left(logs) < 0.6 * left(logs - 5) else guess
+
+
+def _response(
+    slab: Slab, sampling: Sampling, depth: float, resistance: float, leak: float, rates: np.ndarray
+) -> np.ndarray:
+    contrast = (
+        slab.contrast(sampling, depth, resistance, leak, rates)
+        * slab.sharpening(sampling, rates)
+        / slab.response(sampling)
+    )
+    return np.concatenate([contrast.real, contrast.imag], axis=1)

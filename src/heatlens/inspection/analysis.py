@@ -1,0 +1,80 @@
+"""Everything that the physics gets from a recording, before any judgement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heatlens.decay import Decay, NoHeatingError, Timeline, prepare, sort_frames
+from heatlens.detect import Contrast, Findings, Setup, divide_out, find_indications
+from heatlens.detect.good_part import less_good_part
+from heatlens.detect.waves import divide_out_wave, swinging_part
+from heatlens.errors import InputError
+from heatlens.inspection.roi import LEAST_PIXELS, Roi, region_of_interest
+from heatlens.maps import Swing, lock_in
+from heatlens.recording import Recording
+from heatlens.recording.tiles import decoded
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A recording, prepared and searched. It has a `decay`, or under lock-in heating a `swing`.
+
+    `region` is the pixels that were asked for.
+    """
+
+    recording: Recording
+    setup: Setup
+    region: np.ndarray
+    timeline: Timeline
+    decay: Decay | None
+    swing: Swing | None
+    findings: Findings
+
+
+def analyse(
+    recording: Recording,
+    setup: Setup,
+    *,
+    roi: Roi | None = None,
+    reference: Recording | None = None,
+    lock_in_hz: float | None = None,
+) -> Analysis:
+    """Prepare a recording and find its indications.
+
+    Raises
+    ------
+    NoHeatingError
+        Where the recording, or its region of interest, shows no heating.
+    """
+    region = region_of_interest(roi, recording.shape[1:])
+    if reference is not None and reference.shape[1:] != recording.shape[1:]:
+        raise InputError(f"the reference {reference.name} has another frame size than {recording.name}")
+    timeline, decay, swing, contrast = _contrast(recording, setup, region, lock_in_hz)
+    if reference is not None:
+        try:
+            good_timeline, *_, good = _contrast(reference, setup, np.ones_like(region), lock_in_hz)
+        except NoHeatingError as error:
+            raise InputError(f"the reference {reference.name} is of no use: {error}") from error
+        contrast = less_good_part(contrast, timeline.heating, good, good_timeline.heating, region.shape)
+    return Analysis(recording, setup, region, timeline, decay, swing, find_indications(contrast, region.shape, setup))
+
+
+def _contrast(
+    recording: Recording, setup: Setup, region: np.ndarray, lock_in_hz: float | None
+) -> tuple[Timeline, Decay | None, Swing | None, Contrast]:
+    timed = recording.times is not None
+    with decoded(recording) as frames:
+        timeline = sort_frames(frames, lock_in_hz=lock_in_hz)
+        if timeline.heating.kind == "lock-in":
+            swing = lock_in(frames, timeline=timeline)
+            inspected = _within(region, swinging_part(swing, timeline))
+            return timeline, None, swing, divide_out_wave(swing, inspected, setup, timed)
+        decay = prepare(frames, timeline)
+    return timeline, decay, None, divide_out(decay, _within(region, decay.inspected), setup, timed)
+
+
+def _within(region: np.ndarray, part: np.ndarray) -> np.ndarray:
+    inspected = region & part
+    if inspected.sum() < LEAST_PIXELS / 2 or min(inspected.any(axis=0).sum(), inspected.any(axis=1).sum()) < 6:
+        raise NoHeatingError("too little of the region warms by more than the camera's noise")
+    return inspected

@@ -1,0 +1,60 @@
+"""The files of a result."""
+
+import csv
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from heatlens.detect.indications import COLUMNS, Indication, rounded
+from heatlens.io.labels import write_classes
+from heatlens.output import spreadsheet_text
+from heatlens.report.result import Result
+from heatlens.version import __version__
+
+FORMAT_VERSION = 1
+
+
+def write_result(result: Result, folder: Path) -> None:
+    """Write all of a result but its report into an existing folder."""
+    text = json.dumps(as_json(result), indent=1, ensure_ascii=True, allow_nan=False)
+    (folder / "result.json").write_text(text, encoding="utf-8")
+    with (folder / "indications.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, COLUMNS)
+        table.writeheader()
+        table.writerows(one.row() | {"class": spreadsheet_text(one.class_name)} for one in result.indications)
+    write_classes(folder / "classes.png", result.classes, result.class_names)
+    (folder / "maps").mkdir()
+    for one in result.maps:
+        about = {"title": one.title, "unit": one.unit}
+        tifffile.imwrite(folder / "maps" / f"{one.name}.tif", one.image.astype(np.float32), metadata=about)
+
+
+def as_json(result: Result) -> dict[str, Any]:
+    """Return the content of ``result.json``."""
+    content = {"format_version": FORMAT_VERSION, "heatlens_version": __version__}
+    names = ("verdict", "reasons", "warnings", "advice", "recording", "settings", "time_unit", "preparation")
+    content |= {name: getattr(result, name) for name in (*names, "not_inspected", "deepest_mm", "shallowest_mm")}
+    content |= {"detectable": [asdict(row) for row in result.detectable]}
+    return _plain(content | {"indications": [_entry(one) for one in result.indications]})
+
+
+def _entry(one: Indication) -> dict[str, Any]:
+    return one.row() | {
+        "depth_interval_mm": one.depth_interval_mm and [rounded(end) for end in one.depth_interval_mm],
+        "outline_px": [rim.round(2).tolist() for rim in one.outline],
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Return `value` in JSON's own types, with null for what is not a finite number."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,0 +1,152 @@
+"""Inspect one recording."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heatlens import io
+from heatlens.decay import NoHeatingError
+from heatlens.detect import Setup
+from heatlens.errors import InputError, require_positive
+from heatlens.inspection import exhibits
+from heatlens.inspection.analysis import Analysis, analyse
+from heatlens.inspection.coverage import advise, find_coverage
+from heatlens.inspection.files import write_result
+from heatlens.inspection.roi import Roi
+from heatlens.inspection.verdict import judge
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
+from heatlens.maps import Map
+from heatlens.output import atomic_folder
+from heatlens.recording import Recording
+from heatlens.report.result import Result
+
+Input = Recording | np.ndarray | str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection(Result):
+    """The result of `inspect`. It shows its report in a notebook."""
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the report and the files beside it. An existing folder is replaced only if it is an unedited result."""
+        with atomic_folder(folder) as draft:
+            write_result(self, draft)
+
+    def __repr__(self) -> str:
+        return f"<Inspection of {self.recording['name']}: {self.verdict}. {' '.join(self.reasons)}>"
+
+
+def inspect(
+    recording: Input,
+    *,
+    pixel_mm: float | None = None,
+    material: str | None = None,
+    diffusivity: float | None = None,
+    thickness_mm: float | None = None,
+    roi: Roi | None = None,
+    reference: Input | None = None,
+    lock_in_hz: float | None = None,
+    max_diameter_mm: float | None = None,
+    **reading: Any,
+) -> Inspection:
+    """Find the flaws in a recording, with the class, size and depth of each.
+
+    Parameters
+    ----------
+    recording
+        A `Recording`, a path, or a (frames, rows, columns) array.
+    pixel_mm, material, diffusivity, thickness_mm
+        The width of a pixel on the part; a material's name; its diffusivity through the thickness, in mm²/s; the
+        part's thickness. Flaws are found without them, and what they would give is left None.
+    roi
+        Inspect only ``(x, y, width, height)`` in pixels, or a mask: an array, or an image file that is black outside.
+    reference
+        A good part, recorded in the same way. Only the differences from it are reported.
+    lock_in_hz
+        The frequency of periodic heating, which is otherwise found.
+    max_diameter_mm
+        Reject the part for any subsurface indication wider than this.
+    **reading
+        Options of `heatlens.open`, such as ``fps``, where a path or an array is given.
+
+    Examples
+    --------
+    >>> from heatlens.simulation import demo_scene, simulate
+    >>> found = inspect(simulate(demo_scene()).recording, pixel_mm=1, material="gfrp")
+    >>> found.verdict, found.indications[0].class_name
+    ('indications', 'subsurface')
+    """
+    setup = Setup(pixel_mm, material, diffusivity, thickness_mm)
+    require_positive(max_diameter_mm=max_diameter_mm)
+    if max_diameter_mm and not pixel_mm:
+        raise InputError("a limit in millimetres needs the pixel size; give --pixel-mm")
+    if isinstance(recording, Recording) and reading and (reference is None or isinstance(reference, Recording)):
+        raise InputError(f"{', '.join(reading)} cannot apply to a recording that is already open; see heatlens.open")
+    recording = _opened(recording, reading)
+    good = None if reference is None else _opened(reference, reading)
+    settings = asdict(setup) | {"fps": None} | reading | {"roi": _described(roi), "reference": good and good.name}
+    settings |= {"lock_in_hz": lock_in_hz, "max_diameter_mm": max_diameter_mm}
+    try:
+        analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz)
+    except NoHeatingError as error:
+        return _unheated(recording, settings, str(error))
+    return conclude(analysis, settings)
+
+
+def conclude(analysis: Analysis, settings: dict[str, Any]) -> Inspection:
+    """Judge an analysis by the limits in `settings`, and gather what its report shows."""
+    coverage, clock = find_coverage(analysis), exhibits.time_unit(analysis.recording)
+    verdict, reasons = judge(analysis, coverage, settings.get("max_diameter_mm"))
+    return Inspection(
+        verdict=verdict,
+        reasons=reasons,
+        classes=analysis.findings.classes,
+        class_names=CLASS_NAMES,
+        maps=exhibits.maps_of(analysis),
+        recording=exhibits.recording_facts(analysis.recording),
+        settings=settings,
+        time_unit=clock,
+        indications=analysis.findings.indications,
+        curves=exhibits.curves_of(analysis),
+        detectable=coverage.detectable,
+        deepest_mm=coverage.deepest_mm,
+        shallowest_mm=coverage.shallowest_mm,
+        not_inspected=coverage.not_inspected,
+        warnings=exhibits.warnings_of(analysis),
+        advice=advise(analysis, coverage, clock),
+        preparation=exhibits.preparation_facts(analysis),
+    )
+
+
+def _unheated(recording: Recording, settings: dict[str, Any], cause: str) -> Inspection:
+    frame = recording[len(recording) // 2]
+    return Inspection(
+        verdict="inconclusive",
+        reasons=(f"No usable heating: {cause}.",),
+        classes=np.full(frame.shape, NOT_INSPECTED, np.uint8),
+        class_names=CLASS_NAMES,
+        maps=(Map("frame", "The middle frame", "°C" if recording.unit == "degC" else "counts", frame),),
+        recording=exhibits.recording_facts(recording),
+        settings=settings,
+        time_unit=exhibits.time_unit(recording),
+        not_inspected={"no usable heating": frame.size},
+        warnings=recording.warnings,
+        advice=(
+            "Check that the lamps fired while the camera was recording, and that they warm the part by a degree or more.",
+        ),
+    )
+
+
+def _opened(source: Input, reading: dict[str, Any]) -> Recording:
+    if isinstance(source, Recording):
+        return source
+    return Recording.from_array(source, **reading) if isinstance(source, np.ndarray) else io.open(source, **reading)
+
+
+def _described(roi: Roi | None) -> str | None:
+    if roi is None or isinstance(roi, str | os.PathLike):
+        return roi and Path(roi).name
+    return "a mask" if np.ndim(roi) == 2 else ",".join(map(str, roi))
