@@ -85,9 +85,9 @@ def test_any_tile_along_any_named_axis(tmp_path_factory, kind, shape, dtype, axi
 
 @pytest.mark.parametrize("shape", [(40, 40, 40), (8, 60, 80), (400, 24, 32), (48, 48, 64), (64, 48, 64), (90, 70, 30)])
 @pytest.mark.parametrize("noise", [0, 0.02, 0.3])
-@pytest.mark.parametrize("cold", [0, 3])
-def test_time_axis_whatever_the_shape(tmp_path, shape, noise, cold):
-    film = flash(*shape, cold=cold, noise=noise, seed=sum(shape))
+@pytest.mark.parametrize("cold_share", [0, 0.1, 0.5])
+def test_time_axis_whatever_the_shape(tmp_path, shape, noise, cold_share):
+    film = flash(*shape, cold=round(cold_share * shape[0]), noise=noise, seed=sum(shape))
     for array in (film, np.moveaxis(film, 0, 2)):
         np.save(tmp_path / "film.npy", array)
         assert_array_equal(heatlens.open(tmp_path / "film.npy")[:], film)

@@ -14,9 +14,10 @@ STATIONS = 12  # along each axis: this many evenly spaced, and as many again cro
 ROD_WIDTH = 16  # enough pixels to see a camera's fixed pattern through its noise
 ROD_PLACES = ((0.5, 0.5), (0.3, 0.65), (0.7, 0.35))
 MIN_LENGTH = 5  # along a shorter axis the values show no shape
+BRIEF_SHARE = 0.3  # a level that stays near its peak for more of the axis is a warm part, not a flash
 SURE_MARGIN = 2.0  # a smaller lead over the next axis is reported as a guess
 
-EARLY_WEIGHT, PATTERN_WEIGHT, TOGETHER_WEIGHT, HUMP_WEIGHT = 9.7, 7.1, 2.3, -2.4
+EARLY_WEIGHT, FLASH_WEIGHT, PATTERN_WEIGHT, TOGETHER_WEIGHT, HUMP_WEIGHT = 9.7, 9.0, 7.1, 2.3, -2.4
 USUAL_WEIGHT = 1.0  # the axis that this format's writers tend to use
 MIDDLE_WEIGHT = -4.0  # hardly anyone puts time between rows and columns
 DETECTOR_WEIGHT = 5.0  # the other two axes are the size of a detector
@@ -29,11 +30,12 @@ DETECTORS = {
 
 
 class _Signs(NamedTuple):
-    """What the values do along one axis. All but `swing` lie between -1 and 1."""
+    """What the values do along one axis. All but `swing` are at most 1."""
 
     swing: float  # the range of the mean level
     hump: float  # the level rises once and falls once, as under a lamp or after a flash
     early: float  # and it does most of that near the start, as only a heating curve does
+    flash: float  # anywhere along it, the level leaps up and soon falls away
     pattern: float  # the fine pattern across the axis stays from one place to the next
     together: float  # somewhere, every pixel steps the same way
 
@@ -43,8 +45,8 @@ def find_time_axis(stored: Stored, axes: list[int], usual: int) -> tuple[int, bo
     across = [[other for other in axes if other != axis] for axis in axes]
     with np.errstate(all="ignore"):
         signs = [_signs(stored, axis, others) for axis, others in zip(axes, across, strict=True)]
-        swing, hump, early, pattern, together = np.nan_to_num(signs).T
-    odds = EARLY_WEIGHT * early * (swing / (swing.max() or 1))
+        swing, hump, early, flash, pattern, together = np.nan_to_num(signs).T
+    odds = (EARLY_WEIGHT * early + FLASH_WEIGHT * flash) * (swing / (swing.max() or 1))
     odds += PATTERN_WEIGHT * pattern + TOGETHER_WEIGHT * together + HUMP_WEIGHT * hump
     odds *= sorted(stored.shape[axis] for axis in axes)[1] >= MIN_LENGTH
     odds[axes.index(usual)] += USUAL_WEIGHT
@@ -67,13 +69,15 @@ def _signs(stored: Stored, axis: int, across: list[int]) -> _Signs:
     steps = np.abs(np.diff(level))
     hump = (2 * level.max() - level[0] - level[-1]) / steps.sum()
     early = 1 - steps @ (places[1:] + places[:-1]) / (last * steps.sum())
+    warm = np.mean(np.interp(np.linspace(0, last), places, level) > level.max() - np.ptp(level) / 3)
+    flash = max(np.diff(level).max(), 0) / np.ptp(level) * max(1 - warm / BRIEF_SHARE, 0)
 
     grain = np.sign(np.diff(np.diff(samples, axis=3), axis=4))
     share = np.diff(stations, append=last) / last
     kept = (grain[:, :, 0] * grain[:, :, 1]).mean(axis=(1, 2, 3)) @ share
     pattern = kept / (np.abs(grain).mean(axis=(1, 2, 3, 4)) @ share + 0.02)  # a flat picture has no pattern to keep
     together = np.abs(np.sign(samples[:, :, 1] - samples[:, :, 0]).mean(axis=(1, 2, 3))).max()
-    return _Signs(np.ptp(level), hump, early * hump, pattern, together)
+    return _Signs(np.ptp(level), hump, max(early * hump, 0), flash * hump, pattern, together)
 
 
 def _samples(stored: Stored, axis: int, across: list[int], stations: np.ndarray) -> np.ndarray:

@@ -81,6 +81,8 @@ def read(source: Source, options: Options) -> Contents:
     """Read an HDF5 file."""
     with _open(source) as file:
         if VERSION_KEY in file.attrs:
+            if options.time_axis not in (None, 0, -3) or (options.dataset or "frames").strip("/") != "frames":
+                raise InputError(f"Heatlens wrote {source.name}, with time first; leave out --time-axis and --dataset")
             return _read_saved(source, file)
         if file.userblock_size and source.read(0, 6) == b"MATLAB":
             container = Container(source.name, "MATLAB v7.3", time_last=True)

@@ -15,7 +15,7 @@ from heatlens.errors import InputError
 from heatlens.io.arrays import PIECE_BYTES, FileArray, Opener, Scratch
 from heatlens.io.container import Container, Variable
 from heatlens.io.datasets import read_container
-from heatlens.io.limits import check_any_order
+from heatlens.io.limits import check_any_order, check_count
 from heatlens.io.reader import Contents, Options, Source, read_at, text_at
 from heatlens.progress import track
 
@@ -127,7 +127,11 @@ def read(source: Source, options: Options) -> Contents:
 
 
 def _check_claim(walker: _Walker, matrix: _Element) -> None:
-    if matrix.size and len(shape := walker.heading(matrix)[1]) > 2 and all(shape):
+    """Refuse a variable by its dimensions, before it is unpacked."""
+    flags, shape, _ = walker.heading(matrix) if matrix.size else (0, [0], None)
+    if flags & 0xFF in (_CELL, _STRUCT):
+        check_count(walker.container.name, math.prod(shape))
+    elif len(shape) > 2 and all(shape):
         check_any_order(walker.container.name, shape, 1)
 
 
