@@ -17,16 +17,24 @@ if TYPE_CHECKING:
     from heatlens.physics.planning import plan as plan
     from heatlens.recording import Recording as Recording
     from heatlens.simulation import simulate as simulate
+    from heatlens.training import cluster as cluster
+    from heatlens.training import compare as compare
+    from heatlens.training import load_model as load_model
+    from heatlens.training import train as train
 
 _SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
 _HOMES = {
+    "cluster": "training",
+    "compare": "training",
     "convert": "conversion",
     "inspect": "inspection",
     "Inspection": "inspection",
+    "load_model": "training",
     "open": "io",
     "plan": "physics.planning",
     "Recording": "recording",
     "simulate": "simulation",
+    "train": "training",
 }
 
 __all__ = ["InputError", "__version__", *_HOMES]

@@ -1,0 +1,226 @@
+"""The catalogue: each method is a name, an estimator, its scaling and a search space."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn import ensemble, linear_model, neural_network, tree
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.semi_supervised import SelfTrainingClassifier
+
+from heatlens.errors import unknown
+from heatlens.learn import estimators as own
+from heatlens.learn.samples import Task
+
+Settings = Mapping[str, Any]
+Space = dict[str, Sequence[Any]]
+AUTO = "auto"
+MAX_POLYNOMIAL_TERMS = 2000  # more terms than this take minutes to solve
+PRUNE_FROM_SAMPLES = 50  # with fewer, held-out samples are too few to choose how far a tree should grow
+
+
+@dataclass(frozen=True)
+class Method:
+    """One entry of the catalogue.
+
+    Attributes
+    ----------
+    classify, regress
+        Make the estimator for that task, if the method has one.
+    scale
+        The scaling that it gets unless another is set.
+    space
+        The values to search, given the number of samples and of features. A setting that the user gives is fixed.
+        The simplest model comes first, and wins a tie.
+    aliases
+        Plain names for the estimator's parameters.
+    members
+        For a method that is built on others, the setting that names them, and its default.
+    keeps_codes
+        Whether the estimator takes categorical columns as they are.
+    """
+
+    name: str
+    summary: str
+    classify: Callable[[], Any] | None = None
+    regress: Callable[[], Any] | None = None
+    scale: str = "standard"
+    space: Callable[[int, int], Space] = lambda samples, features: {}
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    members: tuple[str, tuple[str, ...]] | None = None
+    keeps_codes: bool = False
+    gives_intervals: bool = False
+    most_samples: float = math.inf
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """What the method can do."""
+        both: tuple[Task, ...] = ("classify", "regress")
+        return both if self.name == AUTO else tuple(task for task in both if getattr(self, task))
+
+
+def _neighbour_counts(samples: int, features: int) -> Space:
+    return {"k": [k for k in (45, 25, 15, 9, 5, 3) if k < math.sqrt(samples)] + [1]}
+
+
+def _degrees(samples: int, features: int) -> Space:
+    degrees = [degree for degree in (2, 3, 4, 6, 9) if math.comb(features + degree, degree) <= MAX_POLYNOMIAL_TERMS]
+    return {"degree": [1, *degrees], "alpha": [10.0, 0.3, 0.01, 1e-4]}
+
+
+def _if_enough(space: Space) -> Callable[[int, int], Space]:
+    return lambda samples, features: space if samples >= PRUNE_FROM_SAMPLES else {}
+
+
+_NETWORK: dict[str, Any] = {"hidden_layer_sizes": (64,), "learning_rate_init": 0.01, "max_iter": 300}
+_EPOCHS = {"learning_rate": "learning_rate_init", "epochs": "max_iter"}
+_LEAVES = {"depth": "max_depth", "min_leaf": "min_samples_leaf"}
+
+_ENTRIES = (
+    Method(AUTO, "Compares sensible methods within a budget, and keeps the best or a fusion"),
+    Method(
+        "knn",
+        "The k nearest samples decide",
+        own.NeighboursClassifier,
+        own.NeighboursRegressor,
+        space=_neighbour_counts,
+        aliases={"n_neighbors": "k", "metric": "distance"},
+    ),
+    Method(
+        "svm",
+        "Support vector machine with a soft margin",
+        own.SupportVectorClassifier,
+        own.SupportVectorRegressor,
+        space=lambda samples, features: {"C": [1.0, 10.0, 100.0]},
+        most_samples=100_000,
+    ),
+    Method(
+        "tree",
+        "Binary decision tree, printed as rules",
+        tree.DecisionTreeClassifier,
+        tree.DecisionTreeRegressor,
+        scale="none",
+        space=_if_enough({"min_leaf": [20, 8, 3, 1]}),
+        aliases={**_LEAVES, "prune": "ccp_alpha"},
+    ),
+    Method(
+        "id3",
+        "Tree with a branch for each category, printed as rules",
+        own.ID3,
+        scale="none",
+        space=_if_enough({"significance": [0.001, 0.05, 1.0]}),
+        aliases={"depth": "max_depth"},
+        keeps_codes=True,
+    ),
+    Method(
+        "forest",
+        "Random forest, with its out-of-bag error",
+        lambda: own.ForestClassifier(oob_score=True),
+        lambda: ensemble.RandomForestRegressor(oob_score=True, max_features=0.33),
+        scale="none",
+        aliases={**_LEAVES, "trees": "n_estimators"},
+    ),
+    Method(
+        "bagging",
+        "Any method, fitted to many resamplings",
+        lambda: ensemble.BaggingClassifier(n_estimators=25, oob_score=True),
+        aliases={"count": "n_estimators"},
+        members=("base", ("tree",)),
+    ),
+    Method(
+        "adaboost",
+        "AdaBoost over any method that takes sample weights",
+        ensemble.AdaBoostClassifier,
+        aliases={"count": "n_estimators"},
+        members=("base", ("tree",)),
+    ),
+    Method(
+        "boosted-trees",
+        "Gradient-boosted trees",
+        lambda: ensemble.HistGradientBoostingClassifier(min_samples_leaf=5, max_leaf_nodes=15, max_bins=63),
+        lambda: ensemble.HistGradientBoostingRegressor(min_samples_leaf=5, max_leaf_nodes=15),
+        scale="none",
+        aliases={**_LEAVES, "trees": "max_iter"},
+    ),
+    Method("perceptron", "A linear unit that learns from its mistakes", own.LinearUnit),
+    Method("adaline", "A linear unit that learns from its squared error", lambda: own.LinearUnit("adaline")),
+    Method(
+        "logistic",
+        "Logistic regression",
+        lambda: linear_model.LogisticRegression(max_iter=300),
+        space=lambda samples, features: {"C": [1.0, 0.1, 10.0]},
+    ),
+    Method(
+        "logistic-sgd",
+        "Logistic regression learned a batch at a time, with its loss by epoch",
+        lambda: neural_network.MLPClassifier(**{**_NETWORK, "hidden_layer_sizes": ()}),
+        aliases=_EPOCHS,
+    ),
+    Method(
+        "mlp",
+        "Multilayer perceptron",
+        lambda: neural_network.MLPClassifier(**_NETWORK),
+        lambda: neural_network.MLPRegressor(**_NETWORK),
+        aliases={**_EPOCHS, "layers": "hidden_layer_sizes"},
+    ),
+    Method(
+        "rbf-network",
+        "Gaussian units at cluster centres, with a linear output",
+        own.RBFNetwork,
+        space=lambda samples, features: {"width": [3.0, 1.0]},
+    ),
+    Method("naive-bayes", "The most probable class, with independent Gaussian features", GaussianNB),
+    Method("gaussian-bayes", "The most probable class, with shared or per-class covariance", own.GaussianBayes),
+    Method("bayes-net", "Tree-augmented naive Bayes", own.TreeAugmentedBayes, scale="none", keeps_codes=True),
+    Method(
+        "fusion",
+        "Any methods, joined by sum, product, vote or Borda count, or in a chain",
+        own.Fusion,
+        lambda: ensemble.VotingRegressor([]),
+        scale="none",
+        members=("methods", ("gaussian-bayes", "svm", "forest")),
+    ),
+    Method(
+        "self-training",
+        "Learns from a few labels and many unlabelled samples",
+        SelfTrainingClassifier,
+        members=("base", ("logistic",)),
+    ),
+    Method("one-class", "Learns from sound samples only, and flags the rest", own.OneClass, most_samples=50_000),
+    Method("linear", "Least squares", regress=lambda: linear_model.Ridge(1e-6)),
+    Method(
+        "polynomial",
+        "Ridge-regularised polynomial",
+        regress=lambda: Pipeline(
+            [("terms", PolynomialFeatures(include_bias=False)), ("ridge", linear_model.Ridge(solver="svd"))]
+        ),
+        space=_degrees,
+        aliases={"degree": "terms__degree", "alpha": "ridge__alpha"},
+    ),
+    Method("bayesian-linear", "Linear, with intervals", regress=linear_model.BayesianRidge, gives_intervals=True),
+    Method(
+        "gaussian-process",
+        "Smooth curve, with intervals",
+        regress=own.GaussianProcess,
+        gives_intervals=True,
+        most_samples=6000,
+    ),
+    Method(
+        "locally-weighted",
+        "A straight fit to the neighbours of each sample",
+        regress=own.LocallyWeighted,
+        space=lambda samples, features: {"k": [60, 20, 7], "alpha": [0.1, 1e-3]},
+    ),
+)
+METHODS = {method.name: method for method in _ENTRIES}
+
+
+def method_named(name: str) -> Method:
+    """Return an entry of the catalogue."""
+    key = str(name).strip().lower().replace("_", "-")
+    if key not in METHODS:
+        raise unknown("method", key, METHODS)
+    return METHODS[key]

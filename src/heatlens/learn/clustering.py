@@ -1,0 +1,162 @@
+"""Find groups in samples that have no labels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.cluster import hierarchy
+from sklearn.base import clone
+from sklearn.cluster import AgglomerativeClustering, BisectingKMeans, KMeans
+from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances_argmin, silhouette_score
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import Pipeline
+
+from heatlens.errors import InputError, unknown
+from heatlens.learn.estimators import SelfOrganisingMap, farthest_first
+from heatlens.learn.pipelines import PREPARATION, explained, preparation
+from heatlens.learn.samples import MIN_SAMPLES, Feature
+from heatlens.learn.settings import configured, tidy
+from heatlens.learn.threads import in_threads
+
+MOST_CLUSTERS_TRIED = 10
+FIT_SAMPLES = 20_000  # the rest join the clusters that these form
+PAIRWISE_SAMPLES = 3000  # for whatever compares all pairs: a hierarchy, a silhouette
+
+
+@dataclass(frozen=True)
+class Clusterer:
+    """One way to cluster. The alias ``k`` names its number of clusters."""
+
+    summary: str
+    make: Callable[[], Any]
+    aliases: Mapping[str, str] = field(default_factory=lambda: {"k": "n_clusters"})
+
+
+CLUSTERERS = {
+    "kmeans": Clusterer(
+        "k-means, from k-means++ or farthest-first seeds",
+        lambda: KMeans(n_init=10),
+        {"k": "n_clusters", "restarts": "n_init", "seeds": "init"},
+    ),
+    "agglomerative": Clusterer("Joins the nearest clusters in turn, with a dendrogram", AgglomerativeClustering),
+    "divisive": Clusterer("Splits the widest cluster in turn", lambda: BisectingKMeans(n_init=5)),
+    "gaussian-mixture": Clusterer(
+        "A mixture of Gaussians, fitted by EM",
+        lambda: GaussianMixture(n_init=2, reg_covar=1e-4),
+        {"k": "n_components", "restarts": "n_init", "covariance": "covariance_type"},
+    ),
+    "som": Clusterer("Self-organising map", SelfOrganisingMap),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """The clusters of some samples.
+
+    Attributes
+    ----------
+    labels
+        The cluster of each sample, from 0, the largest first.
+    renumbered
+        The cluster that each of the estimator's own labels stands for.
+    criterion, by_count
+        What chose the number of clusters, and its value for each number tried.
+    points
+        Each sample on the first two principal components.
+    linkage
+        For `agglomerative`, the hierarchy in SciPy's form.
+    """
+
+    method: str
+    labels: np.ndarray = field(repr=False)
+    renumbered: np.ndarray = field(repr=False)
+    silhouette: float
+    criterion: str
+    by_count: dict[int, float] = field(repr=False)
+    points: np.ndarray = field(repr=False)
+    estimator: Any = field(repr=False)
+    linkage: np.ndarray | None = field(repr=False)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of samples in each cluster."""
+        return np.bincount(self.labels)
+
+
+def find_clusters(
+    x: np.ndarray,
+    method: str = "kmeans",
+    settings: Mapping[str, Any] | None = None,
+    *,
+    features: Sequence[Feature] = (),
+    seed: int = 0,
+) -> Clustering:
+    """Cluster the rows of a feature matrix. Unless the setting ``k`` is one number, the best is chosen."""
+    method, settings = method.lower().replace("_", "-"), tidy(settings or {})
+    if method not in CLUSTERERS:
+        raise unknown("clustering method", method, CLUSTERERS)
+    if len(x) < MIN_SAMPLES:
+        raise InputError(f"too few samples: {len(x)}, and at least {MIN_SAMPLES} are needed")
+    entry = CLUSTERERS[method]
+    asked = settings.pop("k", settings.pop(entry.aliases["k"], None))
+    own = {key: farthest_first if value == "farthest-first" else value for key, value in settings.items()}
+    with explained(method):
+        order = np.random.default_rng(seed).permutation(len(x))
+        rows = np.sort(order[: PAIRWISE_SAMPLES if method == "agglomerative" else FIT_SAMPLES])
+        steps = preparation(settings, features or [Feature("")] * x.shape[1], len(rows), seed, "standard")
+        prepared = Pipeline(steps).fit(x[rows]).transform(x).astype(float)
+        fitted, judged = prepared[rows], np.sort(order[:PAIRWISE_SAMPLES])
+        template = configured(
+            entry.make(), method, {k: own[k] for k in own if k not in PREPARATION}, entry.aliases, seed
+        )
+
+        def attempt(count: int) -> tuple[Any, float, float]:
+            estimator = clone(template).set_params(**{entry.aliases["k"]: count}).fit(fitted)
+            labels = _assigned(estimator, fitted, prepared[judged])
+            width = silhouette_score(prepared[judged], labels) if 1 < len(set(labels)) < len(labels) else np.nan
+            return estimator, float(width), float(estimator.bic(fitted) if hasattr(estimator, "bic") else width)
+
+        counts = _counts(asked, len(np.unique(fitted, axis=0)))
+        attempts = in_threads(attempt, counts, "Clustering")
+        by_bic = hasattr(template, "bic")
+        estimator, width, _ = max(attempts, key=lambda each: np.nan_to_num(-each[2] if by_bic else each[2], nan=-1))
+        labels = _assigned(estimator, fitted, prepared)
+        renumbered = np.argsort(np.argsort(-np.bincount(labels, minlength=max(counts)), kind="stable"))
+        padded = np.pad(prepared, [(0, 0), (0, int(prepared.shape[1] < 2))])
+        return Clustering(
+            method,
+            renumbered[labels],
+            renumbered,
+            width,
+            "BIC" if by_bic else "silhouette",
+            {count: each[2] for count, each in zip(counts, attempts, strict=True)},
+            PCA(2, random_state=seed).fit(padded[rows]).transform(padded),
+            estimator,
+            _linkage(fitted, template) if method == "agglomerative" else None,
+        )
+
+
+def _counts(asked: Any, distinct: int) -> list[int]:
+    if distinct < 2:
+        raise InputError("all samples are alike, so there is nothing to cluster")
+    if asked in (None, "auto"):
+        return list(range(2, max(2, min(MOST_CLUSTERS_TRIED, distinct // 2)) + 1))
+    counts = asked if isinstance(asked, list) else [asked]
+    if not all(isinstance(count, int) and 1 <= count <= distinct for count in counts):
+        raise InputError(f"k must be a whole number from 1 to {distinct}, the number of distinct samples")
+    return counts
+
+
+def _assigned(estimator: Any, fitted: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return (
+        estimator.predict(x)
+        if hasattr(estimator, "predict")
+        else estimator.labels_[pairwise_distances_argmin(x, fitted)]
+    )
+
+
+def _linkage(x: np.ndarray, template: Any) -> np.ndarray:
+    metric = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean"}.get(template.metric, template.metric)
+    return hierarchy.linkage(x, template.linkage, metric)

@@ -1,0 +1,55 @@
+"""Share work among the cores, one thread each, with the numeric libraries' own threads held back."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import SparseEfficiencyWarning
+from threadpoolctl import ThreadpoolController
+
+from heatlens.progress import track
+from heatlens.recording import tiles
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back the libraries' warnings about convergence and small classes: the held-out score tells of those."""
+    if getattr(_worker, "busy", False):  # the filters are global, and the thread that started this one has set them
+        yield
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        warnings.simplefilter("ignore", RuntimeWarning)
+        warnings.simplefilter("ignore", SparseEfficiencyWarning)
+        yield
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
+    """Return `work` of each item, in order. Work that is already in a thread stays there."""
+    if len(items) < 2 or getattr(_worker, "busy", False):
+        return [work(item) for item in items]
+
+    def alone(item: Item) -> Result:
+        if not getattr(_worker, "busy", False):
+            _worker.busy = True
+            _libraries().select(user_api="openmp").limit(limits=1)  # this limit belongs to the thread
+        return work(item)
+
+    with quietly():
+        results = tiles.in_threads(alone, items)
+        return list(track(results, label, len(items)) if label else results)
+
+
+def by_blocks(work: Callable[[np.ndarray], np.ndarray], x: np.ndarray, rows: int) -> np.ndarray:
+    """Return `work` of a matrix, done so many rows at a time."""
+    return np.concatenate(in_threads(work, [x[start : start + rows] for start in range(0, len(x), rows)]))
