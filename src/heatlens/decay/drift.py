@@ -17,10 +17,10 @@ def steady(rise: np.ndarray) -> tuple[float, np.ndarray]:
         _fine_pattern(cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
         for image in rise
     ]
-    steps = [_shift(before, after) for before, after in zip(pictures, pictures[1:], strict=False)]
-    shifts = shrink * np.cumsum([np.zeros(2), *steps], axis=0)
+    steps, variances = np.moveaxis([(np.zeros(2), np.ones(2) * 1e-9), *map(_shift, pictures, pictures[1:])], 1, 0)
+    shifts = shrink * np.cumsum(steps * np.maximum(1 - 2 * variances / (steps**2 + 1e-12), 0), axis=0)
     largest, in_view = float(np.hypot(*shifts.T).max()), np.ones((rows, columns), bool)
-    if largest < LEAST_DRIFT_PX:
+    if not (np.abs(shifts) > np.maximum(LEAST_DRIFT_PX, 5 * shrink * np.sqrt(variances.cumsum(axis=0)))).any():
         return 0.0, in_view
     for image, (x, y) in zip(rise, shifts, strict=True):
         warp = np.array([[1, 0, -x], [0, 1, -y]])
@@ -41,22 +41,19 @@ def _fine_pattern(image: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(logs, (0, 0), 1.5) - cv2.GaussianBlur(logs, (0, 0), 4)
 
 
-def _shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Return how far the pattern moved. Its fading and blurring are fitted too, and what does not fit is passed over."""
+def _shift(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far the pattern moved, and the variance of that. Its fading and blurring are fitted too."""
     mean = (before + after) / 2
     down, across = np.gradient(mean)
-    inner = (slice(6, -6, 2), slice(6, -6, 2))
-    design = np.array(
-        [term[inner].ravel() for term in (across, down, mean, np.gradient(across, axis=1), np.gradient(down, axis=0))],
-        float,
-    )
-    change = (before - after)[inner].ravel()
+    terms = (across, down, mean, np.gradient(across, axis=1), np.gradient(down, axis=0), before - after)
+    *design, change = (term[6:-6:2, 6:-6:2].ravel().astype(float) for term in terms)
     if change.size < 100:
-        return np.zeros(2)
+        return np.zeros(2), np.ones(2)
     left = change
     for _ in range(4):
-        weighted = design / (robust_spread(left) ** 2 + (left / 2) ** 2 + 1e-12)
-        inverse = np.linalg.pinv(weighted @ design.T)
-        terms = inverse @ (weighted @ change)
-        left = change - terms @ design
-    return np.where(terms[:2] ** 2 > 50 * np.diag(inverse)[:2], terms[:2], 0)
+        weighted = np.array(design) / (robust_spread(left) ** 2 + (left / 2) ** 2 + 1e-12)
+        solver = np.linalg.pinv(np.inner(weighted, design)) @ weighted
+        left = change - solver @ change @ design
+    # A true shift is the same all over, so the scatter between strips of the picture measures its error.
+    strips = np.add.reduceat(solver[:2] * left, np.arange(12) * len(left) // 12, axis=1)
+    return solver[:2] @ change, 2 * np.sum(strips**2, axis=1)

@@ -97,9 +97,11 @@ def find_periodic_heating(clock: np.ndarray, seen: Survey, frequency: float | No
         return float(np.sum((np.linalg.qr(waves - drift @ (drift.T @ waves))[0].T @ swing) ** 2))
 
     found = float(np.abs(np.fft.rfft(swing, 8 * len(even))).argmax() / (8 * len(even) * (even[1] - even[0])))
-    rises = np.maximum(np.diff(seen.level[:: max(int(len(clock) / max(found * span, 1) / 8), 1)]), 0).sum()
-    steady = found * span >= 0.9 * LEAST_CYCLES and explained(found) > 0.5 * swing @ swing
-    if not (steady and swing.std() > 0.3 * seen.noise and rises > 1.1 * np.ptp(seen.level)):
+    # A pulse or a step warms the part in one burst, and periodic heating in one each cycle.
+    pace = np.diff(np.interp(np.linspace(clock[0], clock[-1], int(8 * found * span) + 9), clock, seen.level))
+    bursts = np.count_nonzero(np.diff(pace > max(0.3 * pace.max(), np.median(pace)), prepend=False)) / 2
+    steady = bursts >= max(0.7 * found * span, 0.75 * LEAST_CYCLES) and explained(found) > 0.5 * swing @ swing
+    if not (steady and found * span >= 0.9 * LEAST_CYCLES and swing.std() > 0.3 * seen.noise):
         if frequency is None:
             return None
         if frequency * span < LEAST_CYCLES or explained(frequency) < 0.2 * swing @ swing or not swing.any():

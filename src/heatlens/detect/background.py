@@ -3,11 +3,12 @@
 import numpy as np
 
 from heatlens.decay.bad_pixels import dilated
-from heatlens.detect.images import coarse_shape, resized
+from heatlens.detect.contrast import Contrast
+from heatlens.detect.images import blur, coarse_shape, resized
 
 CELLS = 2500
 PLAIN = 6.0  # a cell whose mean square is within this many times that of the quieter cells is plain
-LEAST_EDGE_LOSS = 0.004
+LEAST_EDGE_LOSS = 0.02  # of the rise; a smaller loss is taken out as stripes are
 
 
 def cooled_edges(images: np.ndarray, mask: np.ndarray) -> tuple[bool, bool]:
@@ -29,9 +30,10 @@ def cooled_edges(images: np.ndarray, mask: np.ndarray) -> tuple[bool, bool]:
 
 
 def find_background(
-    images: np.ndarray, mask: np.ndarray, lighting: np.ndarray, edges: tuple[bool, bool]
+    images: np.ndarray, contrast: Contrast, edges: tuple[bool, bool]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the background of each image, and the pixels that are plain enough for it to have been fitted to."""
+    mask, lighting = contrast.mask, contrast.lighting
     grid = coarse_shape(mask.shape, CELLS)
     cover = resized(mask, grid)
     inside = cover > 0.5
@@ -39,8 +41,9 @@ def find_background(
     for axis in np.flatnonzero(edges):
         cells -= np.percentile(cells, 25, axis=2 - axis, keepdims=True)
     y, x = np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in mask.shape), indexing="ij", sparse=True)
-    offset = np.where(mask, 1 / np.maximum(lighting, 0.05), 1) - 1
-    terms = np.array(np.broadcast_arrays(np.float32(1), offset, x, y, x * y, x * x, y * y))
+    # An offset in the camera shows most where the heat is least; counts that bend with temperature, where it is most.
+    offset, bend = 1 / blur(contrast.reference, 2) - 1, contrast.reference - 1
+    terms = np.array(np.broadcast_arrays(np.float32(1), offset, bend, x, y, x * y, x * x, y * y))
     design = np.array([resized(term, grid)[inside] for term in terms], float)
     values = cells[:, inside]
 
@@ -48,7 +51,7 @@ def find_background(
     ordered, half = np.sort(values, axis=1), values.shape[1] // 2
     densest = (ordered[:, half : 2 * half] - ordered[:, :half]).argmin(axis=1) + half // 2
     left = values - ordered[np.arange(len(values)), densest][:, None]
-    for count in (2, 4, 4, 7, 7, 7):
+    for count in (3, 5, 5, 8, 8, 8):
         scales = np.percentile(np.abs(left), 40, axis=1, keepdims=True) + 1e-5
         oddness = np.mean((left / scales) ** 2, axis=0)
         plain = oddness < PLAIN * np.percentile(oddness, 30)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import cv2
 import numpy as np
 from scipy.special import erfc
 
@@ -15,10 +16,12 @@ from heatlens.detect.marks import Mark, find_marks, without_lamps
 from heatlens.detect.setup import Setup
 from heatlens.detect.spreading import Spreading, Transfer, fit_spreading, spread
 from heatlens.detect.wall import Diffusivity, choose_diffusivity, fit_slab
-from heatlens.physics.flaw import Sampling, Slab
+from heatlens.physics.flaw import Disc, Sampling, Slab
 
+EDGE_LEFTOVER = 0.3  # of the lamps' change over the distance that heat has spread, beside a curved edge
+STRAIGHT_LEFTOVER = 0.02  # likewise beside a straight one, where most of the error is taken out as a stripe
 MARK_LEFTOVER = 0.05  # of the change in a mark as it spreads: what the prediction may get wrong
-LATEST_REFERENCE = 0.02  # of the recording's length; by then shallow flaws are in the picture too
+LATEST_REFERENCE = 0.04  # of the recording's length; by then shallow flaws are in the picture too
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Contrast:
         How far each value may be off because of the marks near it.
     mask
         The inspected pixels.
+    reference
+        The picture of the surface, about 1.
     lighting
         How well each pixel was heated, from 0 to 1. Noise in `images` is inversely proportional to it.
     surface
@@ -46,7 +51,7 @@ class Contrast:
     wall
         Its thickness over √α, where that was seen or can be worked out.
     response
-        Given a flaw's depth, resistance and leak, and rates κ: what it adds to `images`, as `Slab.contrast` lays it out.
+        Given a flaw and rates κ: what it adds to `images`, as `Slab.contrast` lays it out.
     earliest
         The age of the reference image. What shows before that counts as surface.
     scale_doubt
@@ -59,6 +64,7 @@ class Contrast:
     images: np.ndarray
     doubt: np.ndarray
     mask: np.ndarray
+    reference: np.ndarray
     lighting: np.ndarray
     surface: np.ndarray
     marks: list[Mark]
@@ -67,12 +73,20 @@ class Contrast:
     slab: Slab
     wall: float | None
     spreading: Spreading
-    response: Callable[[float, float, float, np.ndarray], np.ndarray]
+    response: Callable[[Disc, np.ndarray], np.ndarray]
     earliest: float
     scale_doubt: float
     diffusivity: Diffusivity | None
     periodic: bool = False
     warnings: tuple[str, ...] = ()
+
+    def telling(self, curves: np.ndarray) -> np.ndarray:
+        """Return the bins, along the last axis, that can tell a flaw from a mark."""
+        return curves[..., 1:] if self.periodic else curves
+
+    def blinded(self, covariance: np.ndarray) -> np.ndarray:
+        """Return the bins' covariance, with no trust in a bin that cannot tell a flaw from a mark."""
+        return np.diag([1e6, covariance[1, 1]]) if self.periodic else covariance
 
 
 def guess_spreading(setup: Setup, timed: bool, duration: float) -> Spreading:
@@ -85,8 +99,11 @@ def guess_spreading(setup: Setup, timed: bool, duration: float) -> Spreading:
     return Spreading(8 / duration, 8 / duration, 1.5)
 
 
-def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
-    """Predict each bin from an early picture of the surface, and divide the prediction out."""
+def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *, uniform: bool = True) -> Contrast:
+    """Predict each bin from an early picture of the surface, and divide the prediction out.
+
+    `timed` says that ages are in seconds, and `uniform` that the part has one thickness.
+    """
     timeline, window = decay.timeline, bounds(inspected)
     mask = np.ascontiguousarray(inspected[window])
     first = _settled_bin(decay, window, mask)
@@ -114,7 +131,7 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool) -
 
     sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
     slab, wall_shows = fit_slab(levels * gains, sampling, ages)
-    wall = slab.thickness if wall_shows and timeline.has_cold else None
+    wall = slab.thickness if wall_shows and timeline.has_cold and uniform else None
     diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
     if diffusivity and setup.thickness_mm and wall is None:
         wall = float(setup.thickness_mm / np.sqrt(diffusivity.value))
@@ -123,8 +140,9 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool) -
     return Contrast(
         window=window,
         images=images,
-        doubt=_mark_doubt(marks, reference, patterns),
+        doubt=_mark_doubt(marks, reference, patterns) + edge_doubt(reference, surface, mask, spreading, ages[1:]),
         mask=mask,
+        reference=reference,
         lighting=np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask,
         surface=surface,
         marks=marks,
@@ -197,11 +215,29 @@ def _mark_doubt(marks: list[Mark], reference: np.ndarray, patterns: np.ndarray) 
     return doubt
 
 
+def edge_doubt(
+    reference: np.ndarray, surface: np.ndarray, mask: np.ndarray, spreading: Spreading, ages: np.ndarray
+) -> np.ndarray:
+    """Return how far the prediction may be off near an edge, beyond which heat may come, go or be turned back."""
+    frame = np.minimum.outer(*(np.minimum(np.arange(size), np.arange(size)[::-1]) for size in mask.shape))
+    edges = [(STRAIGHT_LEFTOVER, (frame**2).astype(np.float32))]
+    if not mask.all():
+        edges.append((EDGE_LEFTOVER, cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3) ** 2))
+    slope = np.hypot(*np.gradient(blur(np.log(reference) - surface, 2)))
+    texture, doubt = robust_spread(surface[mask]), np.zeros((len(ages), *mask.shape), np.float32)
+    for image, age in zip(doubt, ages, strict=True):
+        reach = float(np.sqrt(2 * max(spreading.x, spreading.y) * age)) + 1
+        for share, squares in edges:
+            near = squares < 9 * reach**2
+            image[near] += share * np.exp(-squares[near] / (2 * reach**2)) * (slope[near] * reach + texture / reach)
+    return doubt
+
+
 def _response(
-    slab: Slab, sampling: Sampling, transfer: Transfer, depth: float, resistance: float, leak: float, rates: np.ndarray
+    slab: Slab, sampling: Sampling, transfer: Transfer, flaw: Disc, rates: np.ndarray
 ) -> np.ndarray:
     """Return a flaw's contrast in each bin, less the part of it that the reference image already held."""
-    contrast = slab.contrast(sampling, depth, resistance, leak, rates)
+    contrast = slab.contrast(sampling, flaw, rates)
     if np.abs(contrast[:, 0, 0]).max() < 1e-4:
         return contrast[:, 1:]
     return contrast[:, 1:] - contrast[:, :1] * np.array(

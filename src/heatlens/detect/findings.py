@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from heatlens.decay.bad_pixels import dilated
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.fit import DEPTH, GAIN, RESISTANCE, Flaw
+from heatlens.detect.flaw import DEPTH, GAIN, STRENGTH, Flaw
 from heatlens.detect.images import resized
 from heatlens.detect.indications import Indication, Region, measure
 from heatlens.detect.pursuit import MOST_FLAWS, Pursuit
 from heatlens.detect.reach import Reach, find_reach
 from heatlens.detect.setup import Setup
-from heatlens.detect.shapes import SIZE
+from heatlens.detect.shapes import SIZE, X, Y
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE, SURFACE
 from heatlens.recording.tiles import one_blas_thread
 
@@ -69,7 +70,7 @@ def find_indications(contrast: Contrast, shape: tuple[int, ...], setup: Setup) -
     inspected = np.zeros(shape, bool)
     inspected[contrast.window] = contrast.mask
 
-    flaws = [found for flaw in pursuit.flaws if (found := describe(flaw, contrast, residual, inspected, setup))]
+    flaws = [found for group in _joined(pursuit.flaws) if (found := describe(group, contrast, residual, inspected, setup))]
     marks = [
         measure(
             CLASS_NAMES[SURFACE],
@@ -81,8 +82,7 @@ def find_indications(contrast: Contrast, shape: tuple[int, ...], setup: Setup) -
         )
         for mark in contrast.marks
     ]
-    if contrast.periodic:  # a wave has no early picture, so a flaw shows in the surface too
-        marks = [mark for mark in marks if not any(_overlap(mark, flaw) for flaw in flaws)]
+    marks = [mark for mark in marks if not any(_shows_through(flaw, mark, contrast) for flaw in pursuit.flaws)]
     classes = np.where(inspected, SOUND, NOT_INSPECTED).astype(np.uint8)
     for code, some in ((SURFACE, marks), (SUBSURFACE, flaws)):
         for indication in some:
@@ -109,27 +109,31 @@ def numbered(indications: list[Indication]) -> tuple[Indication, ...]:
 
 
 def describe(
-    flaw: Flaw, contrast: Contrast, residual: np.ndarray, inspected: np.ndarray, setup: Setup
+    group: list[Flaw], contrast: Contrast, residual: np.ndarray, inspected: np.ndarray, setup: Setup
 ) -> Indication | None:
-    """Return a fitted flaw as an indication, or None if none of it lies on the inspected pixels."""
+    """Return a fitted flaw and its lobes as one indication, or None if none of it lies on the inspected pixels."""
+    flaw, *lobes = group
     assert flaw.errors is not None
-    window, fineness = flaw.window(2, 2, contrast.mask.shape), int(np.clip(48 / flaw.radius, 1, 8))
+    margin = max((np.hypot(*(lobe.values - flaw.values)[[X, Y]]) + 2 * lobe.radius for lobe in lobes), default=0)
+    window, fineness = flaw.window(margin + 2, contrast.mask.shape), int(np.clip(48 / flaw.radius, 1, 8))
     inside = contrast.mask[window]
-    fine = (flaw.template.radius_squared(flaw.values, window, fineness) < 1) & np.kron(
-        dilated(inside), np.ones((fineness,) * 2, bool)
-    )
+    fine = np.any([one.template.radius_squared(one.values, window, fineness) < 1 for one in group], axis=0)
+    if lobes:
+        bridge = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (4 * fineness + 1,) * 2)
+        fine = cv2.morphologyEx(fine.view(np.uint8), cv2.MORPH_CLOSE, bridge).view(bool)
+    fine &= dilated(inside).repeat(fineness, axis=0).repeat(fineness, axis=1)
     cover = resized(fine, inside.shape) * inside
     if not cover.any():
         return None
     mask = cover >= min(0.5, cover.max())
-    curve = residual[:, *window][:, mask].mean(axis=1)
+    curve = contrast.telling(residual[:, *window][:, mask].mean(axis=1))
     found = measure(
         CLASS_NAMES[SUBSURFACE],
         Region(window, mask).moved(contrast.window),
         inspected,
         fine=fine,
         snr=flaw.snr,
-        contrast=float(curve[(flaw.sign * curve).argmax()]),
+        contrast=float(curve.min() if flaw.kind == "sink" else curve.max()),
         pixel_mm=setup.pixel_mm,
         measures=_measures(flaw, contrast),
     )
@@ -137,7 +141,7 @@ def describe(
     if contrast.diffusivity is None or contrast.scale_doubt > 1:
         return found
     # The model is that of a flaw which holds heat back, seen from a known start: the less that holds, the wider.
-    model = DEPTH_DOUBT + 0.4 * contrast.scale_doubt * (contrast.scale_doubt > 0.1) + 0.1 * (flaw.sign < 0)
+    model = DEPTH_DOUBT + 0.4 * contrast.scale_doubt * (contrast.scale_doubt > 0.1) + 0.06 * (flaw.kind == "sink")
     doubt = float(np.linalg.norm([flaw.errors[DEPTH], model, contrast.diffusivity.doubt / 2]))
     if doubt > VAGUE_DEPTH:
         return found
@@ -147,8 +151,35 @@ def describe(
     return replace(found, depth_mm=min(depth, limit), depth_interval_mm=(min(low, limit), min(high, limit)))
 
 
-def _overlap(one: Indication, other: Indication) -> bool:
-    return bool(np.hypot(one.x_px - other.x_px, one.y_px - other.y_px) < other.length_px / 2 + 2)
+def _joined(flaws: list[Flaw]) -> list[list[Flaw]]:
+    """Group each flaw, largest first, with the lobes that its own outline was too simple to take in."""
+    groups: list[list[Flaw]] = []
+    for flaw in sorted(flaws, key=lambda one: -one.radius):
+        home = next((group for group in groups if any(_is_lobe(flaw, other) for other in group)), None)
+        if home is None:
+            groups.append([flaw])
+        else:
+            home.append(flaw)
+    return groups
+
+
+def _is_lobe(small: Flaw, large: Flaw) -> bool:
+    if np.hypot(*(small.values - large.values)[[X, Y]]) > 6 * large.radius + small.radius:
+        return False
+    assert small.errors is not None
+    gap = np.abs(np.subtract.outer(small.template.placed(small.values), large.template.placed(large.values))).min()
+    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.kind == "sink") == (large.kind == "sink")
+    return bool(level and gap < 0.7 + 0.03 * large.radius + 1.5 * (small.radius < large.radius / 3))
+
+
+def _shows_through(flaw: Flaw, mark: Indication, contrast: Contrast) -> bool:
+    """Say whether a mark is only a flaw that was already showing in the picture of the surface."""
+    x, y = mark.x_px - contrast.window[1].start, mark.y_px - contrast.window[0].start
+    if contrast.periodic:  # a wave has no early picture
+        return flaw.covers(x, y)
+    centred = np.hypot(x - flaw.values[X], y - flaw.values[Y]) < 1 + flaw.radius / 4
+    showing = (-2 if flaw.kind == "sink" else 2) * np.exp(-(flaw.depth**2) / contrast.earliest)
+    return bool(centred and mark.diameter_px < 3 * flaw.radius and showing / mark.contrast > 0.25)
 
 
 def _interval(value: float, doubt: float) -> tuple[float, float]:
@@ -156,14 +187,13 @@ def _interval(value: float, doubt: float) -> tuple[float, float]:
 
 
 def _measures(flaw: Flaw, contrast: Contrast) -> dict[str, float]:
-    spread = flaw.depth * (flaw.spreading.x * flaw.spreading.y) ** 0.25
     return {
-        "log_resistance": float(min(flaw.values[RESISTANCE], 5)),
-        "hollow": float(flaw.hollow),
+        "log_resistance": float(min(flaw.values[STRENGTH], 5)),
+        "hollow": float(flaw.kind == "hole"),
         "hollow_evidence": flaw.hollow_evidence,
         "log_gain": float(flaw.values[GAIN]),
         "depth_share": flaw.depth / contrast.slab.thickness,
-        "log_aspect": float(np.log(flaw.radius / spread)),
+        "log_aspect": float(np.log(flaw.radius / flaw.blur_px)),
         "misfit": flaw.misfit,
     }
 

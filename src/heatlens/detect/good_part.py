@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from heatlens.decay import Heating
-from heatlens.decay.bad_pixels import eroded, fill
-from heatlens.decay.survey import robust_spread
+from heatlens.decay.bad_pixels import fill
+from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.images import blur
 from heatlens.errors import InputError
 
 UNLIKE = 0.03  # of the good part's own contrast: how far two parts of one design may differ
 MISALIGNED_PX = 0.3
-LEAST_MATCH = 0.5  # correlation of the two parts' structure, once aligned
+WORST_MATCH = 0.5  # of the good part's structure, left over once aligned
 
 
 def less_good_part(
@@ -29,17 +29,12 @@ def less_good_part(
         shares = [np.interp(np.log(contrast.ages), np.log(good.ages), unit) for unit in np.eye(len(good.ages))]
         theirs = np.tensordot(np.array(shares, np.float32), theirs, (0, 0))
 
-    warp, size = _alignment(contrast, theirs, known), contrast.mask.shape[::-1]
-
-    def moved(image: np.ndarray, border: int) -> np.ndarray:
-        return cv2.warpAffine(image, warp, size, flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=border)
-
-    theirs = np.array([moved(image, cv2.BORDER_REPLICATE) for image in theirs])
-    mask = contrast.mask & (moved(known.astype(np.float32), cv2.BORDER_CONSTANT) > 0.5)
+    warp = _alignment(contrast, theirs, known)
+    theirs = np.array([_moved(image, warp, contrast) for image in theirs])
+    mask = contrast.mask & (_moved(known.astype(np.float32), warp, contrast, cv2.BORDER_CONSTANT) > 0.5)
     images = contrast.images - theirs if contrast.periodic else (1 + contrast.images) / (1 + theirs) - 1
     smooth = np.array([blur(image, 1.5) for image in theirs])
     doubt = contrast.doubt + UNLIKE * np.abs(smooth) + MISALIGNED_PX * np.hypot(*np.gradient(smooth, axis=(1, 2)))
-    # The commonest thickness need not be the greatest, so flaws may lie below its back wall.
     return replace(contrast, images=images * mask, doubt=doubt, mask=mask, lighting=contrast.lighting * mask)
 
 
@@ -55,41 +50,36 @@ def _require_alike(contrast: Contrast, heating: Heating, good: Contrast, good_he
         raise InputError("the reference is shorter than the recording; record both in the same way")
 
 
+def _moved(image: np.ndarray, warp: np.ndarray, contrast: Contrast, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """Return an image of the good part's frame over the contrast's window, after a shift in x and y and a turn."""
+    rows, columns = contrast.mask.shape
+    matrix = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), -float(np.degrees(warp[2])), 1)
+    matrix[:, 2] += warp[:2] + np.array([contrast.window[1].start, contrast.window[0].start])
+    return cv2.warpAffine(image, matrix, (columns, rows), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=border)
+
+
 def _alignment(contrast: Contrast, theirs: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return the turn and shift from the contrast's pixels to the good part's."""
-    in_place = np.array([[1, 0, contrast.window[1].start], [0, 1, contrast.window[0].start]], np.float32)
-    structure = blur(theirs[-2:].mean(axis=0), 1.5)
-    noise = robust_spread((theirs[-1] - blur(theirs[-1], 1.5))[known])
-    if np.ptp(np.percentile(structure[known], [1, 99])) < 4 * noise + 0.002:
-        return in_place  # a plain plate has nothing to align, and needs none
-    own = contrast.images[-2:].mean(axis=0, keepdims=True)
-    fill(own, ~contrast.mask)
-    # Flaws must not lead the alignment, so nothing counts for more than the structure itself does.
-    own, warp = np.clip(own[0], structure[known].min(), structure[known].max()), in_place.copy()
-    stop, usable = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 60, 1e-6), eroded(known).view(np.uint8)
-    try:
-        for sigma in (8.0, 3.0):
-            _, warp = cv2.findTransformECC(
-                blur(own, sigma), blur(structure, sigma), warp, cv2.MOTION_EUCLIDEAN, stop, usable, 1
-            )
-        for _ in range(3):
-            seen = cv2.warpAffine(
-                structure,
-                warp,
-                own.shape[::-1],
-                flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
-                borderMode=cv2.BORDER_REPLICATE,
-            )
-            gap = blur(own, 1.5) - seen
-            cleaned = seen + np.where(np.abs(gap - np.median(gap)) < 5 * robust_spread(gap), gap, np.median(gap))
-            _, warp = cv2.findTransformECC(
-                cleaned.astype(np.float32), structure, warp, cv2.MOTION_EUCLIDEAN, stop, usable, 1
-            )
-        match = np.corrcoef(own[contrast.mask], seen[contrast.mask])[0, 1]
-    except cv2.error:
-        match = 0.0
-    if not match > LEAST_MATCH:
-        raise InputError(
-            "the reference cannot be aligned with the part; check that it is the same design in the same place"
-        )
+    """Return the shift and turn that lay the good part's structure on the part's. Flaws count as outliers."""
+    late, mask = slice(-1 if contrast.periodic else -4, None), contrast.mask
+    structure, own = theirs[late].mean(axis=0), contrast.images[late].mean(axis=0, keepdims=True)
+    fill(own, ~mask)
+    warp, noise = np.zeros(3), robust_spread((structure - blur(structure, 1.5))[known])
+    if np.ptp(np.percentile(blur(structure, 1.5)[known], [1, 99])) < 4 * noise + 0.005:
+        return warp  # a plain plate has nothing to align, and needs none
+    y, x = (places - places.mean() for places in np.ogrid[: mask.shape[0], : mask.shape[1]])
+    leeway = np.array([min(mask.shape) / 30, min(mask.shape) / 30, 0.02])  # straight ribs leave one direction open
+    for sigma in np.repeat(np.geomspace(max(min(mask.shape) / 16, 1.5), 1.5, 4), 5):
+        seen = blur(_moved(structure, warp, contrast), sigma)
+        down, across = np.gradient(seen)
+        terms = (across, down, down * x - across * y, np.ones_like(seen), blur(own[0], sigma) - seen)
+        *design, gap = (thinned(term[mask]) for term in terms)
+        gap = gap - np.median(gap)
+        scale = robust_spread(gap) ** 2 + 0.5 * sigma**2 * (design[0] ** 2 + design[1] ** 2) + 1e-12
+        weighted = np.array(design) / (scale + gap**2) / (100 * sigma**2)
+        prior = np.diag([*leeway**-2, 0])
+        warp += np.linalg.solve(np.inner(weighted, design) + prior, weighted @ gap - prior @ [*warp, 0])[:3]
+    pattern = thinned(seen[mask]) - np.median(thinned(seen[mask]))
+    strong = np.abs(pattern) > 0.3 * np.percentile(np.abs(pattern), 99)
+    if np.median(np.abs(gap[strong] / pattern[strong])) > WORST_MATCH:
+        raise InputError("the reference does not match the part; check that it is the same design, in the same place")
     return warp

@@ -52,21 +52,25 @@ def bounds(mask: np.ndarray) -> Window:
     return slice(y, y + height), slice(x, x + width)
 
 
+def within(inner: Window, outer: Window) -> Window:
+    """Return `inner` counted from the corner of `outer`."""
+    rows, columns = (slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+    return rows, columns
+
+
 def wavenumbers(size: int, count: int | None = None) -> np.ndarray:
     """Return those of the first cosine waves on `size` pixels, in radians a pixel."""
     return np.pi / size * np.arange(min(count or size, size))
 
 
 def waves(positions: np.ndarray, size: int, count: int) -> np.ndarray:
-    """Return the orthonormal cosine waves on `size` pixels at any positions, as (positions, waves).
+    """Return the orthonormal cosine waves on `size` pixels at any positions, as (waves, positions).
 
     These waves are level at both ends, as heat is at an insulated edge, so each fades on its own as heat spreads.
     """
-    values = np.cos(
-        np.multiply.outer((positions + 0.5).astype(np.float32), wavenumbers(size, count).astype(np.float32))
-    )
+    values = np.cos(wavenumbers(size, count).astype(np.float32)[:, None] * (positions + 0.5).astype(np.float32))
     values *= np.float32(np.sqrt(2 / size))
-    values[..., 0] *= np.float32(np.sqrt(0.5))
+    values[0] *= np.float32(np.sqrt(0.5))
     return values
 
 
@@ -88,3 +92,30 @@ def _basis(size: int) -> np.ndarray:
     values = np.cos(np.outer(np.arange(size) + 0.5, wavenumbers(size))) * np.sqrt(2 / size)
     values[:, 0] *= np.sqrt(0.5)
     return values.astype(np.float32)
+
+
+def half_maximum(
+    image: np.ndarray, mask: np.ndarray, x: int, y: int, reach: float = 16
+) -> tuple[Window, np.ndarray, float]:
+    """Return the connected region round a point where `image` is past half of that region's own level, and the level."""
+    level, sign = abs(float(image[y, x])), np.sign(image[y, x]) or 1
+    for _ in range(3):
+        while True:
+            window = around(x, y, reach, reach, image.shape)
+            values, point = sign * image[window], (y - window[0].start, x - window[1].start)
+            labels = cv2.connectedComponents(((values >= min(level / 2, values[point])) & mask[window]).view(np.uint8))[
+                1
+            ]
+            region = labels == labels[point]
+            if reach > max(image.shape) or not _is_cut(region, window, image.shape):
+                break
+            reach *= 2
+        level = float(np.percentile(values[region], 85))
+    return window, region, float(sign * level)
+
+
+def _is_cut(region: np.ndarray, window: Window, shape: tuple[int, ...]) -> bool:
+    """Say whether `region` comes near a side of its window that is not a side of the image."""
+    rims = (region[:3], region[-3:], region[:, :3], region[:, -3:])
+    inner = (window[0].start > 0, window[0].stop < shape[0], window[1].start > 0, window[1].stop < shape[1])
+    return any(rim.any() for rim, is_inner in zip(rims, inner, strict=True) if is_inner)

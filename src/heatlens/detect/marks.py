@@ -8,11 +8,11 @@ from numpy.polynomial.legendre import legvander
 
 from heatlens.decay.bad_pixels import dilated, eroded
 from heatlens.decay.survey import robust_spread
-from heatlens.detect.images import Window, around, blur, blur_within, coarse_shape, resized
+from heatlens.detect.images import Window, blur, blur_within, coarse_shape, half_maximum, resized
 
 LAMP_DEGREE = 9  # of a polynomial that follows two or three lamps' hot spots, but not a mark
 LEAST_SNR = 5.5  # a smooth texture reaches about 4.5 somewhere in a frame
-LEAST_CONTRAST = 0.03  # fainter than this, nobody would call it a mark
+LEAST_CONTRAST = 0.04  # fainter than this, nobody would call it a mark
 SCALES_PX = (0.7, 1.5, 3.0)
 LEAST_SHARPNESS = 0.12  # of a mark's contrast, gained in a pixel at its rim; what is left of a lamp is far softer
 
@@ -74,28 +74,3 @@ def find_marks(surface: np.ndarray, mask: np.ndarray) -> list[Mark]:
     return marks
 
 
-def half_maximum(
-    image: np.ndarray, mask: np.ndarray, x: int, y: int, reach: float = 16
-) -> tuple[Window, np.ndarray, float]:
-    """Return the connected region round a point where `image` is past half of that region's own level, and the level."""
-    level, sign = abs(float(image[y, x])), np.sign(image[y, x]) or 1
-    for _ in range(3):
-        while True:
-            window = around(x, y, reach, reach, image.shape)
-            values, point = sign * image[window], (y - window[0].start, x - window[1].start)
-            labels = cv2.connectedComponents(((values >= min(level / 2, values[point])) & mask[window]).view(np.uint8))[
-                1
-            ]
-            region = labels == labels[point]
-            if reach > max(image.shape) or not _is_cut(region, window, image.shape):
-                break
-            reach *= 2
-        level = float(np.percentile(values[region], 85))
-    return window, region, float(sign * level)
-
-
-def _is_cut(region: np.ndarray, window: Window, shape: tuple[int, ...]) -> bool:
-    """Say whether `region` comes near a side of its window that is not a side of the image."""
-    rims = (region[:3], region[-3:], region[:, :3], region[:, -3:])
-    inner = (window[0].start > 0, window[0].stop < shape[0], window[1].start > 0, window[1].stop < shape[1])
-    return any(rim.any() for rim, is_inner in zip(rims, inner, strict=True) if is_inner)

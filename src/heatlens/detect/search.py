@@ -1,5 +1,6 @@
 """Where to look: a filter for each size and depth of flaw, matched to the noise that this recording really has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,13 +9,16 @@ import numpy as np
 from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.images import Window, around
-from heatlens.physics.flaw import disc_spectra
+from heatlens.physics.flaw import Disc, Kind, disc_spectra
 
 CENTRE, SURROUND = 0.9, 2.7  # the band that each level of the pyramid is searched in, in its own pixels
 WHITE_GAIN = 0.268  # what that band keeps of white noise
+BAND_WAVENUMBER = 0.8  # where that band peaks, in radians a pixel
+LEAST_CONTRAST = 0.001  # in the band, or about 0.25 % at the flaw; no real material is more even than that
 DEPTHS = 7
 NOISE_FLOOR = 1e-4  # of the contrast; no model of a sound plate is better than this
-MARGIN = 0.75  # above the highest score that noise is likely to reach anywhere in the frame
+MARGIN = 1.2  # above the highest score that noise is likely to reach anywhere in the frame
+LUMPY_MARGIN = 0.8
 COOL_MARGIN = 2.0  # flaws that look cooler are rare, and every warm one has a cool-looking ring
 
 
@@ -29,11 +33,11 @@ class Level:
     covariance
         Between the bins, of the noise at this size, as if it were white noise in well-lit pixels.
     curves
-        (depths, bins): what a flaw of this size shows at each of a few depths.
+        (flaws, bins): what gaps of this size show at a few depths, then sinks.
     roughness
-        For each depth, how much more its filter's output varies than `covariance` says.
+        For each curve, how much more its filter's output varies than `covariance` says.
     score
-        The best filter's output, with its sign.
+        The best filter's output: above zero for a gap, below for a sink.
     threshold
         The score that noise does not reach.
     """
@@ -66,23 +70,33 @@ class Candidate:
         reach = 2.5 * SURROUND * self.level.step
         return around(self.x, self.y, reach, reach, self.shape)
 
-    def holds_in(self, images: np.ndarray, doubt: np.ndarray, contrast: Contrast) -> bool:
-        """Say whether the place stands out in `images` of its window, given how far each value there may be off."""
+    @property
+    def kind(self) -> Kind:
+        return "gap" if self.score > 0 else "sink"
+
+    def score_in(self, images: np.ndarray, doubt: np.ndarray, contrast: Contrast) -> float:
+        """Return the size of its score in other `images` of its window, given how far each value there may be off."""
         step, inside = self.level.step, contrast.mask[self.window]
         y, x = np.ogrid[self.window]
         squares = ((x - self.x) ** 2 + (y - self.y) ** 2).astype(np.float32)
-        centre, surround = (np.exp(-squares / (2 * _width(sigma, step) ** 2)) * inside for sigma in (CENTRE, SURROUND))
+        bells = [np.exp(-squares / (2 * _width(sigma, step) ** 2)) * inside for sigma in (CENTRE, SURROUND)]
         scale = contrast.lighting[self.window] * (step / WHITE_GAIN)
-        centre, surround = (centre * scale / centre.sum()).ravel(), (surround * scale / surround.sum()).ravel()
+        centre, surround = ((bell * scale / bell.sum()).ravel() for bell in bells)
         images, doubt = images.reshape(len(images), -1), doubt.reshape(len(images), -1) @ np.maximum(centre, surround)
-        own, band = np.sign(self.score) * (images @ centre), np.sign(self.score) * (images @ (centre - surround))
-        apart = np.abs(np.subtract.outer(np.log(contrast.ages), np.log(contrast.ages)))
-        filters = matched(self.level.covariance + np.outer(doubt, doubt) * np.exp(-apart), self.level.curves)
-        scores = filters @ band / self.level.roughness
+        own, band = images @ centre, images @ (centre - surround)
+
+        rows = slice(DEPTHS) if self.kind == "gap" else slice(DEPTHS, None)
+        curves, alike = self.level.curves[rows], np.minimum.outer(contrast.ages, contrast.ages)
+        alike /= np.maximum.outer(contrast.ages, contrast.ages)
+        filters = matched(contrast.blinded(self.level.covariance) + np.outer(doubt, doubt) * alike, curves)
+        scores = filters @ band / self.level.roughness[rows]
         best = scores.argmax()
+        height = np.abs(contrast.telling(curves[best])).max() * (filters[best] @ band) / (filters[best] @ curves[best])
         # Beside every flaw lies a ring of the other sign in the band, which is not there in the contrast itself.
         is_itself = filters[best] @ own > 0.4 * filters[best] @ band
-        return bool(scores[best] > 0.9 * self.threshold and is_itself)
+        is_plain_to_see = contrast.telling(curves[best]) @ contrast.telling(band) > 0
+        is_there = is_itself and is_plain_to_see and height * WHITE_GAIN / step > LEAST_CONTRAST
+        return float(scores[best]) if is_there else 0.0
 
 
 def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
@@ -92,11 +106,11 @@ def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
 
 
 def disc_curves(
-    contrast: Contrast, steps: list[int], radius: float, depths: np.ndarray, resistance: float
+    contrast: Contrast, steps: list[int], radius: float, flaws: Sequence[tuple[Kind, float, float]]
 ) -> np.ndarray:
-    """Return what the bands of these levels show above a round flaw, as (levels, depths, bins).
+    """Return what the bands of these levels show above round flaws, each a kind, a depth and a strength.
 
-    `resistance` is over the depth. Values are scaled as `Level.covariance` is.
+    The result is (levels, flaws, bins), scaled as `Level.covariance` is.
     """
     k = np.geomspace(0.03 / max(steps), min(3.5 / min(steps), 12 / radius), 48)
     bands = [
@@ -107,7 +121,7 @@ def disc_curves(
     ]
     weights = np.array(bands)[:, None] * disc_spectra(k * radius) * radius**2 * k * np.gradient(k)
     mean = np.sqrt(contrast.spreading.x * contrast.spreading.y)
-    responses = [contrast.response(depth, resistance * depth, mean / radius**2, mean * k**2) for depth in depths]
+    responses = [contrast.response(Disc(*flaw, mean / radius**2), mean * k**2) for flaw in flaws]
     return np.einsum("dnbk,lnk->ldb", responses, weights)
 
 
@@ -115,6 +129,10 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
     """Score every place at every size, learning the noise from the `sound` pixels."""
     images, cover, plain = images * contrast.lighting, contrast.mask.astype(np.float32), sound.astype(np.float32)
     depths, levels = trial_depths(contrast, DEPTHS), list[Level]()
+    # Under a wave, a slight gap near the surface leads in phase where the others lag.
+    flaws: list[tuple[Kind, float, float]] = [("gap", depth, 0.1 if contrast.periodic else 1.0) for depth in depths]
+    flaws[DEPTHS // 2 :] = [("gap", depth, 1.0) for depth in depths[DEPTHS // 2 :]]
+    flaws += [("sink", depth, 1.0) for depth in depths[::2]]
     while not levels or min(cover.shape) >= 8:
         step = 2 ** len(levels)
         near, far = _bell(cover, CENTRE), _bell(cover, SURROUND)
@@ -127,13 +145,15 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
         covariance = _covariance(samples, usable.sum() / 8, levels[-1].covariance if levels else None)
         covariance += np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
 
-        curves = disc_curves(contrast, [step], 1.5 * step, depths, 3.0)[0]
-        filters = matched(covariance, curves)
-        roughness = np.array([max(robust_spread(row), 1.0) for row in filters @ samples])
+        curves = disc_curves(contrast, [step], 1.5 * step, flaws)[0]
+        filters = matched(contrast.blinded(covariance), curves)
+        roughness = np.array([max(robust_spread(row), _tail(row), 1.0) for row in filters @ samples])
         scores = (filters / roughness[:, None] * (step / WHITE_GAIN)).astype(np.float32) @ band
-        highest, lowest = scores.max(axis=0), scores.min(axis=0)
-        score = np.where(highest > -lowest, highest, lowest).reshape(cover.shape)
-        threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN
+        warm, cool = scores[:DEPTHS].max(axis=0).clip(0), scores[DEPTHS:].max(axis=0).clip(0)
+        score = np.where(warm >= cool, warm, -cool).reshape(cover.shape)
+        # Noise that is not the camera's, but the material's or the room's, has longer tails.
+        lumpy = np.mean(np.linalg.eigvals(np.linalg.solve(levels[0].covariance, covariance)).real > 4) if levels else 0
+        threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + LUMPY_MARGIN * min(4 * lumpy, 1)
         levels.append(Level(step, covariance, curves, roughness, score, float(threshold)))
         images, cover, plain = (
             np.array([cv2.pyrDown(image) for image in images]),
@@ -143,9 +163,9 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
     return levels
 
 
-def candidates(levels: list[Level], mask: np.ndarray) -> list[Candidate]:
+def candidates(levels: list[Level], contrast: Contrast) -> list[Candidate]:
     """Return the peaks that pass their level's threshold, strongest first."""
-    found = []
+    found, mask = [], contrast.mask
     for level in levels:
         strength = np.where(level.score > 0, level.score, -level.score - COOL_MARGIN)
         peaks = (strength > level.threshold) & (strength == cv2.dilate(strength, np.ones((3, 3), np.uint8)))
@@ -159,6 +179,11 @@ def matched(covariance: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """Return the best filter for each curve, scaled to give the noise a standard deviation of 1."""
     filters = np.linalg.solve(covariance, curves.T).T
     return filters / np.sqrt(np.sum(filters * curves, axis=1, keepdims=True) + 1e-300)
+
+
+def _tail(scores: np.ndarray) -> float:
+    """Return the standard deviation that the lowest scores suggest. No flaw puts them there, so they are all noise."""
+    return float(-np.percentile(scores, 1) / 2.33) if scores.size > 300 else 0.0
 
 
 def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | None) -> np.ndarray:

@@ -72,12 +72,16 @@ def fit_spreading(
     if texture.size < 100 or np.std(texture) < 1.5 * noise * np.sqrt(np.mean(band**2)):
         return guess, 0.0
 
+    # Marks count most: they lie on the surface for certain, while a weave goes on below it and fades in its own way.
+    strength = np.sqrt(blur(from_waves(first, shape) ** 2, 2.5))[inside]
+    emphasis = np.clip(strength / np.median(strength) / 3, 1 / 3, 3) ** 2
+
     def predicted(logs: np.ndarray) -> np.ndarray:
         rates = Spreading(*np.exp(logs), 0).rates(shape).astype(np.float32)
         return from_waves(first * np.array([transfer(index, rates) for index in chosen]), shape)[:, inside]
 
     def cost(left: np.ndarray) -> float:
-        return float(np.log(np.abs(left).mean(axis=1) + 1e-9).sum())
+        return float(np.log(np.abs(left) @ emphasis + 1e-9).sum())
 
     logs = min(
         (np.log([guess.x, guess.y]) + step for step in (0, -3, -1.5, 1.5, 3)), key=lambda at: cost(seen - predicted(at))
@@ -88,7 +92,7 @@ def fit_spreading(
         left = seen - pattern - fixed * (texture - pattern)
         slopes = [(1 - fixed) * (predicted(logs + step) - pattern) / 0.05 for step in 0.05 * np.eye(2)]
         scales = np.array([[robust_spread(row) + 1e-6] for row in left], np.float32)
-        trust = 1 / np.hypot(scales, left / 2.5)
+        trust = emphasis / np.hypot(np.hypot(scales, 0.03 * strength), left / 2.5)
         design = (np.stack([*slopes, texture - pattern]) * trust).reshape(3, -1)
         normal = (design @ design.T).astype(float) + np.eye(3)
         step = np.linalg.solve(normal, design @ (left * trust).ravel())
@@ -96,7 +100,9 @@ def fit_spreading(
         if np.abs(step).max() < 0.01:
             break
     change = np.array([robust_spread(row) for row in seen - texture])
-    doubt = 6 * np.sqrt(np.diag(np.linalg.inv(normal))[:2].max())  # neighbouring pixels are far from independent
+    weighted = design * np.tile(emphasis, len(chosen))
+    inverse = np.linalg.inv(normal)
+    doubt = 3 * np.sqrt(np.diag(inverse @ (weighted @ weighted.T) @ inverse)[:2].max())  # pixels are not independent
     if np.min(scales[:, 0] / (change + 1e-9)) ** 2 > 1 - LEAST_EXPLAINED or doubt > guess.doubt:
         return guess, 0.0
     return Spreading(*np.exp(logs).tolist(), max(float(doubt), 0.04)), fixed
@@ -104,8 +110,12 @@ def fit_spreading(
 
 def texture_band(shape: tuple[int, ...]) -> np.ndarray:
     """Return the share of each cosine wave that counts as texture."""
-    squares = Spreading(0.5, 0.5, 0).rates(shape)
-    return (np.exp(-squares * TEXTURE_PX[0] ** 2) - np.exp(-squares * TEXTURE_PX[1] ** 2)).astype(np.float32)
+    return blurring(shape, TEXTURE_PX[0] ** 2) - blurring(shape, TEXTURE_PX[1] ** 2)
+
+
+def blurring(shape: tuple[int, ...], variance: float, counts: tuple[int, int] | None = None) -> np.ndarray:
+    """Return the share of each cosine wave that a Gaussian blur leaves."""
+    return np.exp(-Spreading(variance / 2, variance / 2, 0).rates(shape, counts)).astype(np.float32)
 
 
 def most_textured(image: np.ndarray, mask: np.ndarray) -> Window:

@@ -7,17 +7,17 @@ import numpy as np
 from heatlens.decay import Timeline
 from heatlens.decay.bad_pixels import dilated, fill, find_dead, find_part
 from heatlens.decay.survey import robust_spread
-from heatlens.detect.contrast import Contrast, guess_spreading
+from heatlens.detect.contrast import Contrast, edge_doubt, guess_spreading
 from heatlens.detect.images import blur, blur_within, bounds, from_waves, to_waves
 from heatlens.detect.marks import find_marks, without_lamps
 from heatlens.detect.setup import Setup
 from heatlens.detect.spreading import Spreading, most_textured, texture_band
 from heatlens.detect.wall import choose_diffusivity
 from heatlens.maps import Swing
-from heatlens.physics.flaw import Sampling, Slab
+from heatlens.physics.flaw import Disc, Sampling, Slab
 
 REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
-MARK_LEFTOVER = 0.1
+MARK_LEFTOVER = 0.05  # of the contrast at a mark's rim: what undoing its spreading may get wrong
 
 
 def swinging_part(swing: Swing, timeline: Timeline) -> np.ndarray:
@@ -51,8 +51,9 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
     return Contrast(
         window=window,
         images=images,
-        doubt=doubt,
+        doubt=doubt + 0.3 * edge_doubt(level, surface, mask, spreading, np.array([age, age]) / REACH),
         mask=mask,
+        reference=np.ones_like(level),
         lighting=np.clip(blur_within(level, mask, 3), 0.05, 1) * mask,
         surface=surface,
         marks=marks,
@@ -88,10 +89,10 @@ def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sam
 
 
 def _response(
-    slab: Slab, sampling: Sampling, depth: float, resistance: float, leak: float, rates: np.ndarray
+    slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray
 ) -> np.ndarray:
     contrast = (
-        slab.contrast(sampling, depth, resistance, leak, rates)
+        slab.contrast(sampling, flaw, rates)
         * slab.sharpening(sampling, rates)
         / slab.response(sampling)
     )

@@ -49,10 +49,10 @@ def analyse(
     region = region_of_interest(roi, recording.shape[1:])
     if reference is not None and reference.shape[1:] != recording.shape[1:]:
         raise InputError(f"the reference {reference.name} has another frame size than {recording.name}")
-    timeline, decay, swing, contrast = _contrast(recording, setup, region, lock_in_hz)
+    timeline, decay, swing, contrast = _contrast(recording, setup, region, lock_in_hz, reference is None)
     if reference is not None:
         try:
-            good_timeline, *_, good = _contrast(reference, setup, np.ones_like(region), lock_in_hz)
+            good_timeline, *_, good = _contrast(reference, setup, np.ones_like(region), lock_in_hz, False)
         except NoHeatingError as error:
             raise InputError(f"the reference {reference.name} is of no use: {error}") from error
         contrast = less_good_part(contrast, timeline.heating, good, good_timeline.heating, region.shape)
@@ -60,7 +60,7 @@ def analyse(
 
 
 def _contrast(
-    recording: Recording, setup: Setup, region: np.ndarray, lock_in_hz: float | None
+    recording: Recording, setup: Setup, region: np.ndarray, lock_in_hz: float | None, uniform: bool
 ) -> tuple[Timeline, Decay | None, Swing | None, Contrast]:
     timed = recording.times is not None
     with decoded(recording) as frames:
@@ -70,7 +70,7 @@ def _contrast(
             inspected = _within(region, swinging_part(swing, timeline))
             return timeline, None, swing, divide_out_wave(swing, inspected, setup, timed)
         decay = prepare(frames, timeline)
-    return timeline, decay, None, divide_out(decay, _within(region, decay.inspected), setup, timed)
+    return timeline, decay, None, divide_out(decay, _within(region, decay.inspected), setup, timed, uniform=uniform)
 
 
 def _within(region: np.ndarray, part: np.ndarray) -> np.ndarray:

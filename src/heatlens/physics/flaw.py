@@ -13,9 +13,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from scipy.special import i0e, i1e, ive, jv, k0e, k1e, kve
+
+Kind = Literal["gap", "hole", "sink"]
 
 LID_MODES = 4  # cosines through the depth of a hole's lid
 PROFILE_POWERS = np.array([0.02, 0.15, 0.5, 1.2, 2.5])  # from the flat jump of a wide flaw to the dome of a narrow one
@@ -52,6 +55,28 @@ class Sampling:
 
 
 @dataclass(frozen=True)
+class Disc:
+    """A round, flat flaw.
+
+    Attributes
+    ----------
+    kind
+        A "gap" is a thermal resistance, a "hole" is drilled from the back, and a "sink" is water or metal.
+    depth
+        Over √α, in √s.
+    strength
+        A gap's resistance over that of the material above it; how much more heat a sink takes than what it replaces.
+    leak
+        In-plane diffusivity over the square of the radius, in 1/s.
+    """
+
+    kind: Kind
+    depth: float
+    strength: float
+    leak: float
+
+
+@dataclass(frozen=True)
 class Slab:
     """A sound plate: thickness over √α, in √s, and heat loss from each face as h / effusivity, in 1/√s."""
 
@@ -67,43 +92,34 @@ class Slab:
         admittance = self._admittance(np.sqrt(sampling.s[0] + fading), self.thickness)[0]
         return (self.loss + admittance) * self.response(sampling)[0]
 
-    def contrast(
-        self, sampling: Sampling, depth: float, resistance: float, leak: float, fading: np.ndarray
-    ) -> np.ndarray:
-        """Return the extra rise above a flaw, for each profile of the jump and each in-plane wave.
-
-        Parameters
-        ----------
-        depth
-            Over √α, in √s.
-        resistance
-            Thermal resistance times effusivity, in √s: the depth of sound material that resists as much. Infinity
-            stands for a hole drilled from the back.
-        leak
-            In-plane diffusivity over the square of the flaw's radius, in 1/s.
-        fading
-            The rates κ of the waves, in 1/s.
+    def contrast(self, sampling: Sampling, flaw: Disc, fading: np.ndarray) -> np.ndarray:
+        """Return the extra rise above a flaw, for each profile and for in-plane waves that fade at these rates κ.
 
         Returns
         -------
         (profiles, bins, waves). Times the Fourier transform of each profile, summed, this is that of the extra rise.
         """
-        if math.isinf(resistance):
-            return sampling.weights @ self._hole(sampling.s, depth, leak**-0.5, fading)
-        return sampling.weights @ self._gap(sampling.s, depth, resistance, leak, fading)
+        if flaw.kind == "hole":
+            return sampling.weights @ self._hole(sampling.s, flaw.depth, flaw.leak**-0.5, fading)
+        return sampling.weights @ self._sheet(sampling.s, flaw, fading)
 
-    def _gap(self, s: np.ndarray, depth: float, resistance: float, leak: float, fading: np.ndarray) -> np.ndarray:
+    def _sheet(self, s: np.ndarray, flaw: Disc, fading: np.ndarray) -> np.ndarray:
+        """Solve for the jump across the flaw: in temperature for a gap, in heat flux for a sink."""
         wavenumbers, spectra, overlaps, means = _profile_integrals()
-        rates = np.concatenate([[0], leak * wavenumbers**2, fading])
-        q = np.sqrt(s[:, None] + rates)
-        above, reaching = self._admittance(q, depth)
-        below = self._admittance(q, self.thickness - depth)[0]
-        share = below / (above + below)
-        stiffness = (above * share)[:, 1 : len(wavenumbers) + 1] @ spectra
-        matrices = stiffness.reshape(-1, *overlaps.shape) + overlaps / resistance
-        rising = share * reaching  # by reciprocity, at κ = 0 this is also the flux that reaches the flaw's depth
+        q = np.sqrt(s[:, None] + np.concatenate([[0], flaw.leak * wavenumbers**2, fading]))
+        above, reaching = self._admittance(q, flaw.depth)
+        below = self._admittance(q, self.thickness - flaw.depth)[0]
+        # By reciprocity, what a jump sends up to the surface at κ = 0 is also what the heating sends down to it.
+        if flaw.kind == "gap":
+            sign, yielding = 1, np.full(len(s), 1 / (flaw.strength * flaw.depth))
+            stiffness, rising = above * below / (above + below), reaching * below / (above + below)
+        else:
+            sign, yielding = -1, 1 / (flaw.strength * below[:, 0])
+            stiffness, rising = 1 / (above + below), reaching / (above + below)
+        matrices = (stiffness[:, 1 : len(wavenumbers) + 1] @ spectra).reshape(-1, *overlaps.shape)
+        matrices += yielding[:, None, None] * overlaps
         jumps = np.linalg.solve(matrices, (rising[:, :1] * means)[..., None])[..., 0]
-        return jumps.T[:, :, None] * rising[:, len(wavenumbers) + 1 :]
+        return sign * jumps.T[:, :, None] * rising[:, len(wavenumbers) + 1 :]
 
     def _hole(self, s: np.ndarray, depth: float, radius: float, fading: np.ndarray) -> np.ndarray:
         """Match the lid to the plate around it at the rim, then carry the ceiling and the wall up by reciprocity."""
