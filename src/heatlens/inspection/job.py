@@ -1,5 +1,6 @@
 """Inspect one recording."""
 
+import html
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
 from heatlens.maps import Map
 from heatlens.output import atomic_folder
 from heatlens.recording import Recording
+from heatlens.report.inspection import report_html
 from heatlens.report.result import Result
 
 Input = Recording | np.ndarray | str | os.PathLike[str]
@@ -34,6 +36,12 @@ class Inspection(Result):
         """Write the report and the files beside it. An existing folder is replaced only if it is an unedited result."""
         with atomic_folder(folder) as draft:
             write_result(self, draft)
+            (draft / "report.html").write_text(report_html(self), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's style cannot reach the notebook.
+        frame = 'title="Inspection report" sandbox style="width: 100%; height: 50rem; border: 0"'
+        return f'<iframe {frame} srcdoc="{html.escape(report_html(self))}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<Inspection of {self.recording['name']}: {self.verdict}. {' '.join(self.reasons)}>"
