@@ -6,12 +6,14 @@ python benchmarks/learning.py [frame] [gas]      # gas needs HEATLENS_TEST_DATA
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -72,6 +74,7 @@ def gas():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)  # of scikit-learn's defaults
     for part in sys.argv[1:] or ("frame", "gas"):
         {"frame": frame, "gas": gas}[part]()
         print()

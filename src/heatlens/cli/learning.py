@@ -70,6 +70,7 @@ def _repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, text: st
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    from heatlens.learn.scores import HEADLINE
     from heatlens.learn.storage import require_model_path
     from heatlens.training import train
 
@@ -79,9 +80,11 @@ def _train(arguments: argparse.Namespace) -> None:
     model = train(arguments.data, method=arguments.method, test=arguments.test, **_learning_options(arguments))
     model.save(arguments.out)
     details = model.file.details
-    print(f"Learned {', '.join(model.predictor.targets)} from {details['samples']} rows, {len(model.features)} columns")
+    columns = model.features[0] if len(model.features) == 1 else f"{len(model.features)} columns"
+    print(f"Learned {', '.join(model.predictor.targets)} from {columns}, in {details['samples']} rows")
     print(f"Method: {model.method}")
     print(f"Held out ({details['held_out']}): {_scores(model.scores)}")
+    print(f"Worst fold: {_scores({HEADLINE['classify' if model.classes else 'regress']: min(details['by_fold'])})}")
     if details["test_scores"]:
         print(f"Test set: {_scores(details['test_scores'])}")
     if len(rules := model.rules) > MOST_RULES_PRINTED:
@@ -163,7 +166,7 @@ def _describe(name: str) -> None:
     print(f"{name}: {entry.summary}")
     for task in ("classify", "regress", "make"):
         if make := getattr(entry, task, None):
-            values = make().get_params()
+            values = make().get_params() | ({entry.aliases["k"]: "auto"} if task == "make" else {})
             plain = {own: key for key, own in open_settings(make(), entry.aliases).items()}
             show(f"To {task.replace('make', 'cluster')}", [written({key: values[own]}) for own, key in plain.items()])
     if name in METHODS:

@@ -16,11 +16,11 @@ class Fold(NamedTuple):
     test: np.ndarray
 
 
-def split(samples: Samples, count: int) -> list[Fold]:
-    """Return up to `count` folds that hold out each labelled sample once."""
+def split(samples: Samples, count: int, runs: int = 1) -> list[Fold]:
+    """Return up to `count` folds that hold out each labelled sample once: groups, or so many `runs` of each class."""
     if count < 2:
         raise InputError(f"at least 2 folds are needed, not {count}")
-    parts = _whole_groups(samples, count) if is_grouped(samples) else blocks(samples.strata, count)
+    parts = _whole_groups(samples, count) if is_grouped(samples) else blocks(samples.strata, count * runs) % count
     folds = []
     for part in np.unique(parts[samples.labelled]):
         train, test = np.flatnonzero(parts != part), np.flatnonzero((parts == part) & samples.labelled)

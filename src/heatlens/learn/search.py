@@ -9,11 +9,11 @@ from sklearn.model_selection import ParameterGrid
 
 from heatlens.errors import InputError, unknown
 from heatlens.learn.catalogue import AUTO, Space, method_named
-from heatlens.learn.pipelines import PREPARATION, build, explained
+from heatlens.learn.pipelines import PREPARATION
 from heatlens.learn.recipe import Recipe
 from heatlens.learn.samples import Samples
 from heatlens.learn.settings import SEQUENCES
-from heatlens.learn.trials import Trial, try_out
+from heatlens.learn.trials import Trial, fit_pipeline, try_out
 
 SEARCH_SAMPLES = 3000  # settings that suit this many suit more
 RANDOM_TRIES = 10
@@ -49,7 +49,10 @@ _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("boosted-trees", {}),
     ],
 }
-_LIGHTER = {"forest": {"trees": 20}, "boosted-trees": {"trees": 40, "learning_rate": 0.2}}  # enough for a trial
+_LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
+    "forest": {"trees": 20},
+    "boosted-trees": {"trees": 40, "learning_rate": 0.2},
+}
 
 
 def choose(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial]]:
@@ -60,10 +63,10 @@ def choose(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial]]:
     candidates = _combinations(samples, recipe)
     if len(candidates) == 1:
         return candidates[0], []
-    for candidate in candidates:
-        with explained(recipe.method):
-            build(candidate.method, candidate.settings, samples, recipe.seed)  # a wrong name is refused, not outranked
     trials = try_out(few, candidates)
+    for candidate in candidates:
+        if all(trial.recipe is not candidate for trial in trials):
+            fit_pipeline(few, candidate)  # a wrong setting is refused, and not just outranked
     return (max(trials, key=lambda trial: trial.merit).recipe if trials else candidates[0]), trials
 
 

@@ -58,7 +58,7 @@ def written(settings: Mapping[str, Any]) -> str:
 def open_settings(estimator: Any, aliases: Mapping[str, str]) -> dict[str, str]:
     """Return the names that a user may set, each with the estimator's own name for it."""
     own = () if hasattr(estimator, "steps") else estimator.get_params(deep=False)
-    return {name: name for name in own if name not in _NOT_FOR_USERS} | dict(aliases)
+    return {name: name for name in own if name not in _NOT_FOR_USERS and name not in aliases} | dict(aliases)
 
 
 def configured(estimator: Any, name: str, settings: Mapping[str, Any], aliases: Mapping[str, str], seed: int) -> Any:

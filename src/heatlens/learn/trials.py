@@ -16,6 +16,8 @@ from heatlens.learn.scores import headline
 from heatlens.learn.threads import in_threads
 
 INNER_FOLDS = 4
+SWEEP_RUNS = 3  # a calibration's rows follow a sweep, and one long gap in it would favour the stiffest model
+ONE_BY_ONE_SAMPLES = 12  # so short a sweep can spare only one sample at a time
 CALIBRATION_WEIGHT = 0.01  # better probabilities settle a tie in accuracy, and little more
 
 
@@ -47,7 +49,7 @@ def fit_pipeline(samples: Samples, recipe: Recipe) -> Pipeline:
         samples = samples.take(samples.y == 0)
     elif recipe.method != "self-training":
         samples = samples.take(samples.labelled)
-    with explained(recipe.method):
+    with explained(str(recipe)):
         pipeline = build(recipe.method, recipe.settings, samples, recipe.seed)
         if samples.classes and recipe.method != "one-class" and np.ptp(samples.y[samples.labelled]) == 0:
             samples = samples.take(samples.labelled)  # a fold whose groups hold one class can only answer that class
@@ -66,7 +68,10 @@ def outputs_of(pipeline: Pipeline, x: np.ndarray, classes: int) -> np.ndarray:
 
 def try_out(samples: Samples, recipes: Sequence[Recipe]) -> list[Trial]:
     """Cross-validate each recipe. One that cannot be fitted is left out, unless none can."""
-    folds = split(samples, INNER_FOLDS)
+    if samples.classes:
+        folds = split(samples, INNER_FOLDS)
+    else:
+        folds = split(samples, len(samples) if len(samples) <= ONE_BY_ONE_SAMPLES else INNER_FOLDS, SWEEP_RUNS)
 
     def held_out(job: tuple[Recipe, Fold]) -> np.ndarray | InputError:
         recipe, fold = job

@@ -38,7 +38,7 @@ class Training:
             "samples": len(evaluation.rows),
             "held_out": evaluation.held_out,
             "score": evaluation.score,
-            "spread": evaluation.spread,
+            "by_fold": evaluation.by_fold,
             "scores": evaluation.scores,
             "test_scores": self.test.scores if self.test else None,
             "notes": list(self.notes),
@@ -124,7 +124,9 @@ def trained(source: str, samples: Samples, recipe: Recipe, folds: int, notes: Se
     """Fit a recipe to samples, and score it on held-out folds."""
     evaluation = evaluate(samples, recipe, folds)
     chance = 1 / np.count_nonzero(evaluation.confusion.any(axis=1)) if samples.classes else 0
-    if chance < 1 and evaluation.score <= chance + evaluation.spread / np.sqrt(len(evaluation.by_fold)):
+    if chance == 1:
+        notes = [*notes, "All samples are sound, so the scores show false alarms only, and not what would be missed."]
+    elif evaluation.score <= chance + evaluation.spread / np.sqrt(len(evaluation.by_fold)):
         notes = [*notes, "On held-out samples this model is not clearly better than guessing. Do not rely on it."]
     return Training(source, fit(samples, recipe), evaluation, notes)
 

@@ -15,6 +15,7 @@ from heatlens.training.columns import repeats_classes, repeats_numbers, why_no_f
 
 USUAL_TARGETS = ("target", "class", "label")
 MOST_CLASSES = 100
+MOST_KEPT_CATEGORIES = 1000  # each becomes a column
 _NAMES_A_CLASS = re.compile(r"\b(class|label|type|code|category|kind|grade|status)\b")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,14}")
 
@@ -72,6 +73,11 @@ def features_of(
         elif y is not None and not (reasons[feature] or (alone and is_sweep)) and _repeats(feature, values, y):
             reasons[feature] = "it only repeats the target"
     features = tuple(feature for feature in columns if not reasons[feature])
+    for feature in features:
+        if len(feature.categories) > MOST_KEPT_CATEGORIES:
+            raise InputError(
+                f"column {feature.name!r} has more than {MOST_KEPT_CATEGORIES} categories, too many to keep"
+            )
     notes = []
     for reason in dict.fromkeys(filter(None, reasons.values())):
         names = [repr(feature.name) for feature in columns if reasons[feature] == reason]

@@ -104,7 +104,8 @@ def _from_workbook(content: bytes, source: str) -> Table:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet = max(map(book.get_sheet_by_name, book.sheet_names), key=lambda each: each.height * each.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheet = max(sheets, key=lambda each: each.height * each.width)
         rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, ValueError) as error:
         raise InputError(f"{source} is not a readable workbook ({error})") from None

@@ -63,16 +63,21 @@ def _without_trimmings(grid: np.ndarray, rows: np.ndarray) -> np.ndarray:
     middle = grid[rows[len(rows) // 2]]
     numeric = np.array([bool(readings(cell)) for cell in middle.tolist()])
     first = grid[rows[0]][numeric].tolist()
-    if not _has_number(grid[rows[0]]) and any(cell.lower() not in BLANKS_AMONG_NUMBERS for cell in first):
+    only_dashes = all(cell.lower() in BLANKS_AMONG_NUMBERS for cell in grid[rows[0]].tolist())
+    if only_dashes or (not _has_number(grid[rows[0]]) and any(c.lower() not in BLANKS_AMONG_NUMBERS for c in first)):
         rows = rows[1:]
     while len(rows) > 1:
         last = grid[rows[-1]]
         cells = last[last != ""].tolist()
-        is_note = len(cells) == 1 and (middle != "").sum() > 1 and " " in cells[0] and not readings(cells[0])
+        is_note = len(cells) == 1 and (middle != "").sum() > 1 and _is_prose(cells[0])
         if not (is_note or fold(cells[0]).rstrip(":") in _TOTALS):
             break
         rows = rows[:-1]
     return rows
+
+
+def _is_prose(cell: str) -> bool:
+    return not readings(cell) and (" " in cell or not any(map(str.isalnum, cell)))
 
 
 def _has_number(row: np.ndarray) -> bool:

@@ -118,7 +118,7 @@ class TreeAugmentedBayes(Classifier):
         self.log_tables_ = []
         for feature, parent in enumerate(self.parents_):
             counts = np.full((sizes[parent] if parent >= 0 else 1, sizes[feature], len(self.classes_)), 0.0)
-            np.add.at(counts, (levels[:, parent] if parent >= 0 else 0, levels[:, feature], codes), 1)
+            np.add.at(counts, (levels[:, parent] * (parent >= 0), levels[:, feature], codes), 1)
             counts += self.smoothing
             self.log_tables_.append(np.log(counts / counts.sum(axis=1, keepdims=True)))
         return self

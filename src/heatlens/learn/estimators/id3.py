@@ -99,7 +99,9 @@ class ID3(Classifier):
         elif self.choose != "gain":
             values = np.array([len(np.unique(X[:, feature])) for feature in varied])
             varied = varied[values == (values.min() if self.choose == "fewest" else values.max())]
-        splits = [_best_split(X[:, feature], marks, feature, feature in self.categorical) for feature in varied]
+        splits = [
+            _best_split(X[:, feature], marks, feature, feature in self.categorical) for feature in map(int, varied)
+        ]
         best = min(splits, key=lambda split: round(float(_disorder(split.counts).sum()), 9))
         return best if _p_value(best.counts) <= self.significance else None
 

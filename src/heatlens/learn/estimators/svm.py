@@ -134,7 +134,10 @@ class SupportVectorClassifier(Classifier, _KernelMachine):
         X, codes = self._training_set(X, y)
         require_one_of("strategy", self.strategy, ("one-against-one", "one-against-all"))
         if sample_weight is not None:
-            sample_weight = np.maximum(np.asarray(sample_weight, float) / np.mean(sample_weight), 1e-9)
+            sample_weight = np.asarray(sample_weight, float)
+            if not sample_weight.any():
+                raise ValueError("the sample weights are all zero")
+            sample_weight = np.maximum(sample_weight / sample_weight.mean(), 1e-9)
         self._solve(X, codes, sample_weight)
         self.sharpness_ = self._held_out_sharpness(X, codes)
         return self

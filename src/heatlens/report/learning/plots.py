@@ -140,7 +140,7 @@ def _each_against_rest(truth: np.ndarray, outputs: np.ndarray) -> dict[int, tupl
 
 def _dots(axes: Any, points: np.ndarray, ink: str, label: str | None = None) -> None:
     shown = points[:: len(points) // MOST_POINTS + 1]
-    axes.scatter(*shown.T, s=18 if len(shown) < 100 else 7, color=ink, alpha=0.7, lw=0, label=label)
+    axes.scatter(*shown.T, s=10, color=ink, alpha=0.7, lw=0, label=label)
 
 
 def _legend(axes: Any) -> None:
