@@ -35,11 +35,11 @@ class Pair:
         return (
             true.get("mark_type") or true.get("kind", "nothing"),
             found.class_name if found else "missed",
-            number(found and found.id, "d"),
+            number(found.id if found else None, "d"),
             number(true.get("diameter_mm"), ".1f"),
-            number(found and found.diameter_mm, ".1f"),
+            number(found.diameter_mm if found else None, ".1f"),
             number(true.get("depth_mm") or None, ".2f"),
-            number(found and found.depth_mm, ".2f"),
+            number(found.depth_mm if found else None, ".2f"),
         )
 
 

@@ -66,7 +66,7 @@ def draw(shape: tuple[int, ...], indications: Sequence[Indication], pixel_mm: fl
         rims = [[(rim + 0.5) * zoom + margin for rim in one.outline] for one in indications]
         if labels := _labels(indications, rims, room, height):
             break
-        margin = np.maximum(margin, np.minimum(1.5 * margin.max() + 2 * height, (1.2 * room.max() - size) / 2))
+        margin = 1.5 * margin + 1.5 * height
 
     unit = zoom / (pixel_mm or 1)
 

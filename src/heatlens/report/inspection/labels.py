@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 CELLS = 6  # places are tried on a grid this many times finer than a label's height
+NEAR_CELLS = 2 * CELLS
 GAP = 0.4  # of a label's height, kept between it and any outline
 RIM_POINTS = 16  # of each outline, to which a label's line may lead
 UP_AND_RIGHT = np.array([0.12, -0.16])  # tips the choice among places that are equally near, so that labels agree
@@ -33,16 +34,17 @@ def place_labels(
     cell = size[1] / CELLS
     half = np.ceil(np.array(size) / cell / 2).astype(int)
     free = _free_centres(rims, room, cell, half)
-    labels = []
-    for polygons in rims:
-        nearest = _nearest(free, _spread_along(polygons[0]) / cell - 0.5)
-        if nearest is None:
-            return None
-        centre, rim = nearest
-        (left, top), (right, bottom) = np.maximum(centre - 2 * half, 0), centre + 2 * half + 1
-        free[top:bottom, left:right] = False
-        labels.append(Label(*((np.concatenate([centre, rim]) + 0.5) * cell).round(1).tolist()))
-    return labels
+    labels: dict[int, Label] = {}
+    # Whatever fits right beside its outline goes first, so that one displaced label does not displace the next.
+    for farthest in (NEAR_CELLS, math.inf):
+        for index in [index for index in range(len(rims)) if index not in labels]:
+            if nearest := _nearest(free, _spread_along(rims[index][0]) / cell - 0.5, farthest):
+                (left, top), (right, bottom) = np.maximum(nearest[0] - 2 * half, 0), nearest[0] + 2 * half + 1
+                free[top:bottom, left:right] = False
+                labels[index] = Label(*((np.concatenate(nearest) + 0.5) * cell).round(1).tolist())
+            elif not free.any():
+                return None
+    return [labels[index] for index in range(len(rims))]
 
 
 def _free_centres(
@@ -61,15 +63,15 @@ def _spread_along(polygon: np.ndarray) -> np.ndarray:
     return polygon[:: math.ceil(len(polygon) / RIM_POINTS)]
 
 
-def _nearest(free: np.ndarray, rim: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the free cell nearest to any point of `rim`, and that point. The search widens until it finds one."""
-    reach, low, high = 2 * CELLS, rim.min(axis=0).astype(int), rim.max(axis=0).astype(int)
+def _nearest(free: np.ndarray, rim: np.ndarray, farthest: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the free cell nearest to any point of `rim`, and that point. The search widens up to `farthest`."""
+    reach, low, high = NEAR_CELLS, rim.min(axis=0).astype(int), rim.max(axis=0).astype(int)
     while True:
         corner, (right, bottom) = np.maximum(low - reach, 0), high + reach + 1
         cells = np.argwhere(free[corner[1] : bottom, corner[0] : right])[:, ::-1] + corner
         if len(cells):
             break
-        if reach > max(free.shape):
+        if reach >= min(farthest, max(free.shape)):
             return None
         reach *= 2
     distances = np.abs(np.subtract.outer(cells @ (1, 1j), rim @ (1, 1j)))

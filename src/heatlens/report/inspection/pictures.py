@@ -21,14 +21,15 @@ CLIPPED_PERCENT = 1.5  # at each end, so that wild pixels and one strong flaw ca
 SAMPLE = 20_000  # pixels, which fix those percentiles well enough
 SCORE_LIMITS = (0.0, 20.0)  # in σ: noise stays dark on a sound part, and a strong flaw does not dim a faint one
 SIGNED_MAPS = ("contrast", "surface")  # zero means sound, so it gets the neutral colour
-LEAST_SIGNED = 2.0  # in %: their colours span at least this each way, so that a sound part looks quiet
+QUIET_PERCENT, QUIET_MEDIANS = 5.0, 8  # their colours reach at least this far from zero, so that noise looks pale
 _BLUE_TO_RED = ((24, 62, 122), (84, 146, 200), (240, 240, 238), (226, 118, 84), (128, 14, 34))
+_LARGEST = 1e30  # float32 can still scale by this; a larger value stands for "no data"
 _NO_VALUE = 255  # the last entry of each palette; values take those before it
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A map in colour, with its colour bar: `ticks` are (share of the bar, text), and `colours` run from low to high."""
+    """A map in colour, with its bar: `ticks` are (share of the bar, text), and `colours` run from low to high."""
 
     name: str
     title: str
@@ -56,21 +57,23 @@ def colour_limits(one: Map, inspected: np.ndarray) -> tuple[float, float]:
         return SCORE_LIMITS
     step = max(1, math.isqrt(np.count_nonzero(inspected) // SAMPLE))
     values = one.image[::step, ::step][inspected[::step, ::step]] if inspected.any() else one.image.ravel()
-    values = np.sort(values[np.isfinite(values)])
+    values = np.sort(values[np.abs(values) < _LARGEST])
+    if not len(values):
+        return -1.0, 1.0
     clipped = int(len(values) * CLIPPED_PERCENT / 100)
-    low, high = (float(values[clipped]), float(values[-1 - clipped])) if len(values) else (0.0, 0.0)
+    low, high = float(values[clipped]), float(values[-1 - clipped])
     if one.name in SIGNED_MAPS:
-        reach = max(-low, high, LEAST_SIGNED)
+        reach = max(-low, high, QUIET_PERCENT, QUIET_MEDIANS * float(np.median(np.abs(values))))
         return -reach, reach
-    if high - low <= max(1e-5 * abs(high), 1e-20):  # as flat as float32 can tell
-        return low - (abs(low) / 100 or 1), high + (abs(low) / 100 or 1)
+    if high - low <= max(1e-5 * abs(high), 1 / _LARGEST):  # as flat as float32 can tell
+        spare = max(abs(low) / 100, 1)
+        return low - spare, high + spare
     return low, high
 
 
 def hatching(missed: np.ndarray, width: int, height: int) -> str:
     """Return a picture of this size that is clear but for stripes wherever any pixel was `missed`."""
-    rows, columns = missed.shape
-    how = cv2.INTER_AREA if width < columns else cv2.INTER_NEAREST_EXACT
+    how = cv2.INTER_AREA if width < missed.shape[1] else cv2.INTER_NEAREST_EXACT
     covered = cv2.resize(missed * np.uint8(255), (width, height), interpolation=how) > 0
     stripes = np.add.outer(np.arange(height).astype(np.uint8), np.arange(width).astype(np.uint8)) % 8 < 2
     palette = np.array([(0, 0, 0, 0), (236, 238, 241, 170), (120, 129, 141, 255)], np.uint8)

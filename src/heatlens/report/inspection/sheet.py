@@ -1,5 +1,6 @@
 """Put the report together."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,23 +38,29 @@ def report_html(result: Result, template: str = "inspection/report.html", **more
     inspected = result.classes != NOT_INSPECTED
     drawing = draw(inspected.shape, result.indications, result.settings.get("pixel_mm"))
     pictures = in_threads(lambda one: picture(one, inspected, grey=one is result.maps[0]), result.maps)
-    codes = _codes(result)
+    codes, counts = _codes(result), Counter(one.class_name for one in result.indications)
     return render(
         template,
         title="Thermographic inspection report",
         result=result,
         text=text,
         pictures=list(pictures),
-        opening=next((index for index, one in enumerate(result.maps) if one.name in OPENING_MAPS), 0),
+        opening=_opening(result),
         drawing=drawing,
         hatching=None if inspected.all() else hatching(~inspected, *np.ceil(drawing.box[2:]).astype(int).tolist()),
         colours={f"class-{code}": hexadecimal(PALETTE[code]) for code in codes.values()},
-        legend=[(f"class-{codes[name]}", name, count) for name, count in text.class_counts(result).most_common()],
+        legend=[(f"class-{codes[name]}", name, count) for name, count in counts.most_common()],
         entries=[_entry(result, one, codes[one.class_name]) for one in result.indications],
         frame=plots.FRAME,
         surface_style=f"class-{SURFACE}",
         **more,
     )
+
+
+def _opening(result: Result) -> int:
+    """Return the index of the map that shows first: the plain picture, unless another shows the flaws better."""
+    telling = [index for index, one in enumerate(result.maps) if one.name in OPENING_MAPS]
+    return telling[0] if telling and text.flaws(result) else 0
 
 
 def _codes(result: Result) -> dict[str, int]:

@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from heatlens.detect.indications import Indication
-from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SURFACE
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SUBSURFACE, SURFACE
 from heatlens.report.page import NOT_KNOWN, number, percent
 from heatlens.report.result import Result, Verdict
 
@@ -45,6 +44,11 @@ def shown(value: Any, longest: int = LONGEST_VALUE) -> str:
     """Return a user's text, cut to length, without what cannot be saved or would turn other text round."""
     text = str(value)
     return _UNSHOWABLE.sub("\ufffd", text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def css_text(value: Any, longest: int) -> str:
+    """Return a user's text for the inside of a CSS string, with every character escaped."""
+    return "".join(f"\\{ord(character):06x}" for character in shown(value, longest))
 
 
 def length_unit(result: Result) -> str:
@@ -89,24 +93,28 @@ def cells(result: Result, one: Indication) -> dict[str, str]:
     }
 
 
+def flaws(result: Result) -> list[Indication]:
+    """Return the indications that are not surface marks."""
+    return [one for one in result.indications if one.class_name != CLASS_NAMES[SURFACE]]
+
+
 def headlines(result: Result) -> Facts:
     """Return the few numbers that stand under the verdict."""
     inspected = int(np.count_nonzero(result.classes != NOT_INSPECTED))
     if not inspected:
         return []
-    flaws = [one for one in result.indications if one.class_name != CLASS_NAMES[SURFACE]]
-    facts = [("Under the surface", str(len(flaws))), ("Surface marks", str(len(result.indications) - len(flaws)))]
-    if flaws:
-        widest = length(result, max(one.diameter_px for one in flaws))
-        facts.append(("Largest diameter", f"{widest} {length_unit(result)}"))
+    found = flaws(result)
+    standard = all(one.class_name == CLASS_NAMES[SUBSURFACE] for one in found)  # a model's own class may lie anywhere
+    facts = [("Under the surface" if standard else "Flaws", str(len(found)))]
+    if found:
+        widest = max(found, key=lambda one: one.diameter_px)
+        facts.append(
+            ("Widest of them", f"{'≥ ' * widest.at_edge}{length(result, widest.diameter_px)} {length_unit(result)}")
+        )
+    facts.append(("Surface marks", str(len(result.indications) - len(found))))
     if result.deepest_mm:
-        facts.append(("Seen to a depth of", f"{depth(result.deepest_mm)} mm"))
+        facts.append(("Depth seen", f"{depth(result.deepest_mm)} mm"))
     return [*facts, ("Frame inspected", share(result, inspected))]
-
-
-def class_counts(result: Result) -> Counter[str]:
-    """Return how many indications there are of each class."""
-    return Counter(one.class_name for one in result.indications)
 
 
 def recording_facts(result: Result) -> Facts:
