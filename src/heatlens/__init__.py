@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from heatlens.inspection import inspect as inspect
     from heatlens.io import open as open
     from heatlens.physics.planning import plan as plan
+    from heatlens.procedure import Procedure as Procedure
+    from heatlens.procedure import load_procedure as load_procedure
     from heatlens.recording import Recording as Recording
     from heatlens.simulation import simulate as simulate
     from heatlens.training import cluster as cluster
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from heatlens.training import load_model as load_model
     from heatlens.training import train as train
 
-_SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics")
+_SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics", "procedure")
 _HOMES = {
     "cluster": "training",
     "compare": "training",
@@ -30,8 +32,10 @@ _HOMES = {
     "inspect": "inspection",
     "Inspection": "inspection",
     "load_model": "training",
+    "load_procedure": "procedure",
     "open": "io",
     "plan": "physics.planning",
+    "Procedure": "procedure",
     "Recording": "recording",
     "simulate": "simulation",
     "train": "training",

@@ -18,6 +18,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "reference": {"metavar": "RECORDING", "help": "a good part; report only the differences from it"},
     "lock_in_hz": {"type": float, "metavar": "HZ", "help": "frequency of periodic heating (default: found)"},
     "max_diameter_mm": {"type": float, "metavar": "MM", "help": "reject the part for a wider subsurface indication"},
+    "procedure": {"metavar": "FILE.toml", "help": "the set-up, acceptance limits, zones and datum"},
+    "part": {"metavar": "NAME", "help": "for the report: the part's name or number"},
+    "serial": {"metavar": "NUMBER", "help": "its serial number"},
+    "operator": {"metavar": "NAME", "help": "who made the test"},
+    "equipment": {"metavar": "TEXT", "help": "the camera and lamps"},
 }
 _MOST_ROWS = 30
 

@@ -15,7 +15,7 @@ WEAK_RISE = 8  # in standard deviations of a pixel's noise, left at the end of t
 ENOUGH_SHARE = 0.5  # of the thickness: a recording that cannot see this deep is inconclusive
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coverage:
     """How deep, how small and how much of the region a recording could see.
 
@@ -27,8 +27,8 @@ class Coverage:
         The thickness squared over the diffusivity, where that is known.
     seen_share
         Of the thickness, where that is known.
-    hidden_px
-        The diameter of the largest patch of the part, or of the region asked for, that was not inspected.
+    hidden
+        The pixels of the part, or of the region asked for, that were not inspected.
     """
 
     detectable: tuple[Detectable, ...]
@@ -37,7 +37,7 @@ class Coverage:
     not_inspected: dict[str, int]
     thickness_time: float | None
     seen_share: float | None
-    hidden_px: float
+    hidden: np.ndarray
 
 
 def find_coverage(analysis: Analysis) -> Coverage:
@@ -63,7 +63,6 @@ def find_coverage(analysis: Analysis) -> Coverage:
     }
     # With no region given, whatever stayed cold is taken to be beside the part.
     hidden = spoilt if analysis.region.all() else missed
-    areas = cv2.connectedComponentsWithStats(hidden.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
     return Coverage(
         detectable,
         root and reach.deepest * root,
@@ -71,8 +70,14 @@ def find_coverage(analysis: Analysis) -> Coverage:
         {cause: int(pixels.sum()) for cause, pixels in causes.items() if pixels.any()},
         wall and wall**2,
         wall and reach.deepest / wall,
-        float(2 * np.sqrt(areas.max(initial=0) / np.pi)),
+        hidden,
     )
+
+
+def widest_patch_px(pixels: np.ndarray) -> float:
+    """Return the diameter of a circle with the area of the largest patch of `pixels`."""
+    areas = cv2.connectedComponentsWithStats(pixels.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return float(2 * np.sqrt(areas.max(initial=0) / np.pi))
 
 
 def advise(analysis: Analysis, coverage: Coverage, time_unit: str) -> tuple[str, ...]:

@@ -40,7 +40,21 @@ def as_json(result: Result) -> dict[str, Any]:
     names = ("verdict", "reasons", "warnings", "advice", "recording", "settings", "time_unit", "preparation")
     content |= {name: getattr(result, name) for name in (*names, "not_inspected", "deepest_mm", "shallowest_mm")}
     content |= {"detectable": [asdict(row) for row in result.detectable]}
+    content |= {"identity": result.identity, "limits": [asdict(limit) for limit in result.limits]}
+    content |= {"procedure": _procedure(result)}
     return _plain(content | {"indications": [_entry(one) for one in result.indications]})
+
+
+def _procedure(result: Result) -> dict[str, Any] | None:
+    if not (procedure := result.procedure):
+        return None
+    return {
+        "name": procedure.name,
+        "sha256": procedure.sha256,
+        "datum": procedure.datum and asdict(procedure.datum),
+        "zones": [{"name": zone.name, "outline_mm": zone.outline_mm} for zone in procedure.zones],
+        "reference_plate_passed": result.plate_passed,
+    }
 
 
 def _entry(one: Indication) -> dict[str, Any]:

@@ -16,11 +16,13 @@ from heatlens.inspection import exhibits
 from heatlens.inspection.analysis import Analysis, analyse
 from heatlens.inspection.coverage import advise, find_coverage
 from heatlens.inspection.files import write_result
+from heatlens.inspection.record import check_plate, limits_of, recorded
 from heatlens.inspection.roi import Roi
-from heatlens.inspection.verdict import judge
+from heatlens.inspection.verdict import judge, require_classes
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
 from heatlens.maps import Map
 from heatlens.output import atomic_folder
+from heatlens.procedure import Procedure, ProcedureLike, as_procedure
 from heatlens.recording import Recording
 from heatlens.report.inspection import report_html
 from heatlens.report.result import Result
@@ -58,6 +60,11 @@ def inspect(
     reference: Input | None = None,
     lock_in_hz: float | None = None,
     max_diameter_mm: float | None = None,
+    procedure: ProcedureLike | None = None,
+    part: str | None = None,
+    serial: str | None = None,
+    operator: str | None = None,
+    equipment: str | None = None,
     **reading: Any,
 ) -> Inspection:
     """Find the flaws in a recording, with the class, size and depth of each.
@@ -77,6 +84,10 @@ def inspect(
         The frequency of periodic heating, which is otherwise found.
     max_diameter_mm
         Reject the part for any subsurface indication wider than this.
+    procedure
+        A `Procedure` or its file: the set-up, limits and datum. Other keywords may add to it, but not contradict it.
+    part, serial, operator, equipment
+        Names for the report.
     **reading
         Options of `heatlens.open`, such as ``fps``, where a path or an array is given.
 
@@ -87,12 +98,42 @@ def inspect(
     >>> found.verdict, found.indications[0].class_name
     ('indications', 'subsurface')
     """
+    procedure = as_procedure(procedure)
+    options = procedure.options(
+        pixel_mm=pixel_mm,
+        material=material,
+        diffusivity=diffusivity,
+        thickness_mm=thickness_mm,
+        roi=roi,
+        reference=reference,
+        lock_in_hz=lock_in_hz,
+        max_diameter_mm=max_diameter_mm,
+        **reading,
+    )
+    result = _inspect(recording, procedure, **options)
+    missed = check_plate(procedure, options, inspect)
+    return recorded(result, procedure, missed, part=part, serial=serial, operator=operator, equipment=equipment)
+
+
+def _inspect(
+    recording: Input,
+    procedure: Procedure,
+    pixel_mm: float | None = None,
+    material: str | None = None,
+    diffusivity: float | None = None,
+    thickness_mm: float | None = None,
+    roi: Roi | None = None,
+    reference: Input | None = None,
+    lock_in_hz: float | None = None,
+    max_diameter_mm: float | None = None,
+    **reading: Any,
+) -> Inspection:
     setup = Setup(pixel_mm, material, diffusivity, thickness_mm)
     require_positive(max_diameter_mm=max_diameter_mm)
-    if max_diameter_mm and not pixel_mm:
-        raise InputError("a limit in millimetres needs the pixel size; give --pixel-mm")
-    if isinstance(recording, Recording) and reading and (reference is None or isinstance(reference, Recording)):
-        raise InputError(f"{', '.join(reading)} cannot apply to a recording that is already open; see heatlens.open")
+    require_classes(procedure.limits, ())
+    unread = isinstance(recording, Recording) and [key for key in reading if not _holds(recording, key, reading[key])]
+    if unread and (reference is None or isinstance(reference, Recording)):
+        raise InputError(f"{', '.join(unread)} cannot apply to a recording that is already open; see heatlens.open")
     recording = _opened(recording, reading)
     good = None if reference is None else _opened(reference, reading)
     settings = asdict(setup) | {"fps": None} | reading | {"roi": _described(roi), "reference": good and good.name}
@@ -101,13 +142,14 @@ def inspect(
         analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz)
     except NoHeatingError as error:
         return _unheated(recording, settings, str(error))
-    return conclude(analysis, settings)
+    return conclude(analysis, settings, procedure)
 
 
-def conclude(analysis: Analysis, settings: dict[str, Any]) -> Inspection:
-    """Judge an analysis by the limits in `settings`, and gather what its report shows."""
+def conclude(analysis: Analysis, settings: dict[str, Any], procedure: Procedure | None = None) -> Inspection:
+    """Judge an analysis by the limits in `settings` and the `procedure`, and gather what its report shows."""
+    procedure = as_procedure(procedure)
     coverage, clock = find_coverage(analysis), exhibits.time_unit(analysis.recording)
-    verdict, reasons = judge(analysis, coverage, settings.get("max_diameter_mm"))
+    verdict, reasons = judge(analysis, coverage, procedure, limits_of(procedure, settings))
     return Inspection(
         verdict=verdict,
         reasons=reasons,
@@ -146,6 +188,11 @@ def _unheated(recording: Recording, settings: dict[str, Any], cause: str) -> Ins
             "Check that the lamps fired while the camera was recording, and that they warm the part by a degree or more.",
         ),
     )
+
+
+def _holds(recording: Recording, key: str, value: Any) -> bool:
+    """Tell whether an open recording already is as a reading option would have it."""
+    return key == "fps" and bool(np.isclose(recording.fps or 0, value, rtol=1e-3))
 
 
 def _opened(source: Input, reading: dict[str, Any]) -> Recording:

@@ -8,6 +8,7 @@ import numpy as np
 
 from heatlens.detect.indications import Indication
 from heatlens.maps.standard import Map
+from heatlens.procedure import Limit, Procedure
 
 Verdict = Literal["indications", "none-found", "accept", "reject", "inconclusive"]
 EXIT_STATUS: dict[Verdict, int] = {"indications": 0, "none-found": 0, "accept": 0, "reject": 3, "inconclusive": 4}
@@ -66,6 +67,11 @@ class Result:
         What was found from the data: the heating, frames left out, pixels mended, noise and diffusivity.
     time_unit
         "s", or "frames" where the rate is not known.
+    identity
+        Whichever of ``part``, ``serial``, ``operator`` and ``equipment`` were given.
+    procedure, limits, plate_passed
+        The procedure, if there was one; every limit that was applied; and whether the reference plate's defects were
+        all found, if there was one.
     """
 
     verdict: Verdict
@@ -85,3 +91,7 @@ class Result:
     warnings: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
     preparation: Mapping[str, Any] = field(default_factory=dict)
+    identity: Mapping[str, str] = field(default_factory=dict)
+    procedure: Procedure | None = None
+    limits: tuple[Limit, ...] = ()
+    plate_passed: bool | None = None
