@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -28,6 +28,7 @@ CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 3, float)
         own.RBFNetwork(units=9),
         own.LinearUnit(epochs=8),
         own.Fusion([own.GaussianBayes(), own.NeighboursClassifier()]),
+        own.FusionRegressor([own.LocallyWeighted(), own.NeighboursRegressor()]),
         own.NeighboursClassifier(),
         own.NeighboursRegressor(),
         own.LocallyWeighted(),
@@ -107,6 +108,11 @@ def test_each_rule_of_fusion(rule, winner):
     for member, opinion in zip(fusion.estimators_, opinions, strict=True):
         member.class_prior_ = np.array(opinion)
     assert fusion.predict(np.eye(3)[:1]) == [winner]
+
+
+def test_one_wild_member_does_not_move_a_fused_value():
+    members = [DummyRegressor(strategy="constant", constant=value) for value in (1, 2, 1e6)]
+    assert own.FusionRegressor(members).fit(np.eye(3), [0, 1, 2]).predict(np.eye(3)[:1]) == [2]
 
 
 def test_farthest_first_reaches_both_outliers():

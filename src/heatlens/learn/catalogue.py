@@ -179,7 +179,7 @@ _ENTRIES = (
         "fusion",
         "Any methods, joined by sum, product, vote or Borda count, or in a chain",
         own.Fusion,
-        lambda: ensemble.VotingRegressor([]),
+        own.FusionRegressor,
         scale="none",
         members=("methods", ("gaussian-bayes", "svm", "forest")),
     ),

@@ -15,7 +15,7 @@ from heatlens.learn import estimators as own
 from heatlens.learn.catalogue import AUTO, MAX_POLYNOMIAL_TERMS, Method, Settings, method_named
 from heatlens.learn.samples import Feature, Samples
 from heatlens.learn.settings import configured
-from heatlens.learn.threads import quietly
+from heatlens.learn.threads import on_one_core, quietly
 
 Steps = list[tuple[str, Any]]
 PREPARATION = ("scale", "reduce", "components")
@@ -75,7 +75,7 @@ def preparation(
 def explained(name: str) -> Iterator[None]:
     """Turn a library's refusal of a setting or of the data into one line."""
     try:
-        with quietly():
+        with quietly(), on_one_core():
             yield
     except InputError:
         raise
@@ -116,9 +116,8 @@ def _fused(
     for place, member in enumerate(members, 1):
         steps, estimator = _parts(member, shared | by_name[member.name] | _taken(rest, str(place)), samples, seed)
         pipelines.append(Pipeline([*steps, ("learn", estimator)]))
-    named = pipelines if samples.classes else [(f"member{place}", each) for place, each in enumerate(pipelines, 1)]
     fill = preparation({}, samples.features, len(samples), seed, "none", keeps_codes=True)
-    return fill, getattr(method, samples.task)().set_params(estimators=named)
+    return fill, getattr(method, samples.task)().set_params(estimators=pipelines)
 
 
 def _wrapped(

@@ -126,5 +126,6 @@ def _fusion(members: list[Trial], recipe: Recipe, samples: Samples) -> Trial:
     settings |= {"weights": "equal"} if samples.classes else {}
     for place, member in enumerate(members, 1):
         settings |= {f"{place}.{key}": value for key, value in member.recipe.settings.items()}
-    mean = np.mean([member.outputs for member in members], axis=0)
-    return Trial(replace(recipe, method="fusion", settings=settings), members[0].truth, mean)
+    outputs = [member.outputs for member in members]
+    joint = np.mean(outputs, axis=0) if samples.classes else np.median(outputs, axis=0)
+    return Trial(replace(recipe, method="fusion", settings=settings), members[0].truth, joint)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -31,6 +31,13 @@ def quietly() -> Iterator[None]:
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("ignore", RuntimeWarning)
         warnings.simplefilter("ignore", SparseEfficiencyWarning)
+        yield
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep a fit's many small matrix products on this thread. Shared out, they mostly wait for each other."""
+    with nullcontext() if getattr(_worker, "busy", False) else tiles.one_blas_thread():
         yield
 
 

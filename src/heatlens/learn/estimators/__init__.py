@@ -6,7 +6,7 @@ Model files name these classes by module and class, and store their attributes: 
 from heatlens.learn.estimators.bayes import GaussianBayes, TreeAugmentedBayes
 from heatlens.learn.estimators.clusters import SelfOrganisingMap, farthest_first
 from heatlens.learn.estimators.forest import ForestClassifier
-from heatlens.learn.estimators.fusion import Fusion
+from heatlens.learn.estimators.fusion import Fusion, FusionRegressor
 from heatlens.learn.estimators.id3 import ID3
 from heatlens.learn.estimators.neighbours import NeighboursClassifier, NeighboursRegressor
 from heatlens.learn.estimators.networks import LinearUnit, RBFNetwork
@@ -21,6 +21,7 @@ __all__ = [
     "Encoder",
     "ForestClassifier",
     "Fusion",
+    "FusionRegressor",
     "GaussianBayes",
     "GaussianProcess",
     "LandmarkIsomap",

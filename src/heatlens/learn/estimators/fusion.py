@@ -1,4 +1,4 @@
-"""Several classifiers that answer as one."""
+"""Several estimators that answer as one."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import rankdata
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils.validation import validate_data
 
 from heatlens.learn.estimators.base import Classifier, checked, require_one_of
 from heatlens.learn.folds import blocks
@@ -84,6 +85,27 @@ class Fusion(Classifier):
                 probabilities[unsure] = member.predict_proba(X[unsure])
                 unsure = unsure[probabilities[unsure].max(axis=1) < self.confidence]
         return probabilities
+
+
+class FusionRegressor(RegressorMixin, BaseEstimator):
+    """Join regressors by their "mean", or by their "median", which one member that runs wild cannot move."""
+
+    def __init__(self, estimators: Sequence[Any] = (), rule: str = "median"):
+        self.estimators = estimators
+        self.rule = rule
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit each member."""
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
+        require_one_of("rule", self.rule, ("median", "mean"))
+        self.estimators_ = [clone(member).fit(X, y) for member in self.estimators]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the joint value."""
+        X = checked(self, X)
+        values = [member.predict(X) for member in self.estimators_]
+        return np.median(values, axis=0) if self.rule == "median" else np.mean(values, axis=0)
 
 
 def _skill(member: Any, X: np.ndarray, codes: np.ndarray) -> float:
