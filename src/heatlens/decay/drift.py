@@ -6,7 +6,7 @@ import numpy as np
 from heatlens.decay.survey import robust_spread
 
 LEAST_DRIFT_PX = 0.3  # less does no harm, and may be no more than the error of measuring it
-LONGEST_SIDE_PX = 256
+LONGEST_SIDE_PX = 240
 
 
 def steady(rise: np.ndarray) -> tuple[float, np.ndarray]:

@@ -51,8 +51,12 @@ def survey(recording: Recording) -> Survey:
 
 def robust_spread(values: np.ndarray) -> float:
     """Return the standard deviation of the bulk of `values`, whatever its outliers."""
-    values = thinned(values.ravel())
-    return float(MAD_TO_SIGMA * np.median(np.abs(values - np.median(values)))) if values.size else 0.0
+    values = np.sort(thinned(values.ravel()))
+    if not values.size:
+        return 0.0
+    return float(
+        MAD_TO_SIGMA * np.partition(np.abs(values - values[values.size // 2]), values.size // 2)[values.size // 2]
+    )
 
 
 def thinned(values: np.ndarray, most: int = 12_000) -> np.ndarray:

@@ -29,9 +29,7 @@ def cooled_edges(images: np.ndarray, mask: np.ndarray) -> tuple[bool, bool]:
     return found[0], found[1]
 
 
-def find_background(
-    images: np.ndarray, contrast: Contrast, edges: tuple[bool, bool]
-) -> tuple[np.ndarray, np.ndarray]:
+def find_background(images: np.ndarray, contrast: Contrast, edges: tuple[bool, bool]) -> tuple[np.ndarray, np.ndarray]:
     """Return the background of each image, and the pixels that are plain enough for it to have been fitted to."""
     mask, lighting = contrast.mask, contrast.lighting
     grid = coarse_shape(mask.shape, CELLS)

@@ -18,6 +18,8 @@ from heatlens.detect.spreading import Spreading, Transfer, fit_spreading, spread
 from heatlens.detect.wall import Diffusivity, choose_diffusivity, fit_slab
 from heatlens.physics.flaw import Disc, Sampling, Slab
 
+FAINTEST = 0.001  # or about 0.25 % at the flaw itself; no real material is more even than that
+TRANSLUCENT = 0.05  # a late gain in the sound curve; a mistimed flash accounts for less
 EDGE_LEFTOVER = 0.3  # of the lamps' change over the distance that heat has spread, beside a curved edge
 STRAIGHT_LEFTOVER = 0.02  # likewise beside a straight one, where most of the error is taken out as a stripe
 MARK_LEFTOVER = 0.05  # of the change in a mark as it spreads: what the prediction may get wrong
@@ -56,6 +58,12 @@ class Contrast:
         The age of the reference image. What shows before that counts as surface.
     scale_doubt
         How far the size of the contrast may be off, as a share of it.
+    depth_doubt
+        Likewise for depths, beyond what the fit and the diffusivity add; infinite where there can be none.
+    faintest
+        The least contrast, in a band of the search, that is called a flaw.
+    levelled
+        Whether the camera's offset was taken out of each pixel.
     periodic
         Whether the two bins are the parts of a wave. The first then holds the surface too, and only helps with depth.
     """
@@ -77,6 +85,9 @@ class Contrast:
     earliest: float
     scale_doubt: float
     diffusivity: Diffusivity | None
+    depth_doubt: float
+    faintest: float = FAINTEST
+    levelled: bool = True
     periodic: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -113,14 +124,20 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
         np.median(thinned(rise.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 1e-6 * np.abs(rise[0]).max()
     )
     rise /= levels[:, None, None]
+    sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
+    slab, wall_shows = fit_slab(levels, sampling, ages)
+    buried = _buried_light(levels / slab.response(sampling), ages)
+
     reference = np.maximum(rise[0], 0.02)
     surface = without_lamps(np.log(reference), mask)
-    marks = find_marks(surface, mask)
+    noise = timeline.survey.noise / levels[0] / np.sqrt(decay.counts[first])
+    lighting = np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask
+    marks = find_marks(surface, mask, noise, lighting)
 
     transfer = _transfer(ages, timeline.heating.duration)
-    noise = timeline.survey.noise / levels[0] / np.sqrt(decay.counts[first])
+    usable = mask & ~_near_marks(marks, mask.shape) if buried.any() else mask
     guess = guess_spreading(setup, timed, ages[-1])
-    spreading, fixed = fit_spreading(np.log(np.maximum(rise, 0.02)), mask, transfer, noise, guess)
+    spreading, fixed = fit_spreading(rise, usable, transfer, noise, guess)
     patterns = spread(reference, mask, spreading, transfer, len(rise))
     emissivity = np.exp(_fixed_shares(rise, patterns, marks, fixed) * surface)
     if np.ptp(emissivity) > 0.002:
@@ -129,8 +146,6 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     gains = np.maximum(np.median(thinned(images.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 0.01)
     images = (images[1:] / gains[1:, None, None] - 1) * mask
 
-    sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
-    slab, wall_shows = fit_slab(levels * gains, sampling, ages)
     wall = slab.thickness if wall_shows and timeline.has_cold and uniform else None
     diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
     if diffusivity and setup.thickness_mm and wall is None:
@@ -140,10 +155,11 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     return Contrast(
         window=window,
         images=images,
-        doubt=_mark_doubt(marks, reference, patterns) + edge_doubt(reference, surface, mask, spreading, ages[1:]),
+        doubt=_mark_doubt(marks, reference, patterns, buried)
+        + edge_doubt(reference, surface, mask, spreading, ages[1:]),
         mask=mask,
         reference=reference,
-        lighting=np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask,
+        lighting=lighting,
         surface=surface,
         marks=marks,
         ages=ages[1:],
@@ -153,7 +169,10 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
         spreading=spreading,
         response=partial(_response, slab, relative, transfer),
         earliest=float(ages[0]),
-        scale_doubt=0.04 if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
+        scale_doubt=0.04 + 0.5 * buried[-1] if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
+        depth_doubt=0.02 + 0.3 * buried[-1] if timeline.has_cold else np.inf if timeline.rescaled else 0.08,
+        faintest=FAINTEST / 3 if timeline.heating.kind == "step" else FAINTEST,  # fresh heat dilutes all contrast
+        levelled=timeline.has_cold,
         diffusivity=diffusivity,
         warnings=warnings,
     )
@@ -207,11 +226,26 @@ def _fixed_shares(rise: np.ndarray, patterns: np.ndarray, marks: list[Mark], usu
     return shares
 
 
-def _mark_doubt(marks: list[Mark], reference: np.ndarray, patterns: np.ndarray) -> np.ndarray:
+def _buried_light(excess: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    """Return how much the surface has gained in each bin from light that was absorbed below it; 0 if it is opaque."""
+    gain = np.maximum.accumulate(np.where(ages < 0.3 * ages[-1], excess / excess[0] - 1, 0))
+    return gain if gain[-1] > TRANSLUCENT else np.zeros_like(gain)
+
+
+def _near_marks(marks: list[Mark], shape: tuple[int, ...]) -> np.ndarray:
+    near = np.zeros(shape, bool)
+    for mark in marks:
+        near[mark.window] |= dilated(mark.mask, 6)
+    return near
+
+
+def _mark_doubt(marks: list[Mark], reference: np.ndarray, patterns: np.ndarray, buried: np.ndarray) -> np.ndarray:
     doubt = np.zeros((len(patterns) - 1, *reference.shape), np.float32)
     for mark in marks:
         change = np.abs(patterns[1:, *mark.window] / reference[mark.window] - 1)
-        doubt[:, *mark.window] += MARK_LEFTOVER * (change + 0.1 * abs(mark.contrast)) * dilated(mark.mask, 2)
+        # Paint keeps the light out of a translucent part, so it misses what comes up from below.
+        within = MARK_LEFTOVER * (change + 0.1 * abs(mark.contrast)) + 0.3 * buried[1:, None, None]
+        doubt[:, *mark.window] += within * dilated(mark.mask, 2)
     return doubt
 
 
@@ -233,9 +267,7 @@ def edge_doubt(
     return doubt
 
 
-def _response(
-    slab: Slab, sampling: Sampling, transfer: Transfer, flaw: Disc, rates: np.ndarray
-) -> np.ndarray:
+def _response(slab: Slab, sampling: Sampling, transfer: Transfer, flaw: Disc, rates: np.ndarray) -> np.ndarray:
     """Return a flaw's contrast in each bin, less the part of it that the reference image already held."""
     contrast = slab.contrast(sampling, flaw, rates)
     if np.abs(contrast[:, 0, 0]).max() < 1e-4:

@@ -18,8 +18,8 @@ from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE, SU
 from heatlens.recording.tiles import one_blas_thread
 
 NINETY = 1.645  # standard deviations to either side
-DEPTH_DOUBT = 0.025  # of the forward model itself, on simulated plates
-SIZE_DOUBT = 0.04
+SINK_DOUBT = 0.11  # in the depth of water or metal, whose own thickness and conduction are not fitted
+SIZE_DOUBT = 0.04  # of the forward model itself, on simulated plates
 VAGUE_DEPTH = 0.5  # a depth less certain than this, as a share of itself, is not given
 
 
@@ -70,7 +70,9 @@ def find_indications(contrast: Contrast, shape: tuple[int, ...], setup: Setup) -
     inspected = np.zeros(shape, bool)
     inspected[contrast.window] = contrast.mask
 
-    flaws = [found for group in _joined(pursuit.flaws) if (found := describe(group, contrast, residual, inspected, setup))]
+    flaws = [
+        found for group in _joined(pursuit.flaws) if (found := describe(group, contrast, residual, inspected, setup))
+    ]
     marks = [
         measure(
             CLASS_NAMES[SURFACE],
@@ -137,12 +139,25 @@ def describe(
         pixel_mm=setup.pixel_mm,
         measures=_measures(flaw, contrast),
     )
-    found = replace(found, diameter_interval_px=_interval(found.diameter_px, np.hypot(flaw.errors[SIZE], SIZE_DOUBT)))
-    if contrast.diffusivity is None or contrast.scale_doubt > 1:
+    found = replace(
+        found,
+        diameter_interval_px=_interval(
+            found.diameter_px, np.hypot(1.3 * flaw.errors[SIZE], SIZE_DOUBT + contrast.scale_doubt / 4)
+        ),
+    )
+    if contrast.diffusivity is None:
         return found
-    # The model is that of a flaw which holds heat back, seen from a known start: the less that holds, the wider.
-    model = DEPTH_DOUBT + 0.4 * contrast.scale_doubt * (contrast.scale_doubt > 0.1) + 0.06 * (flaw.kind == "sink")
-    doubt = float(np.linalg.norm([flaw.errors[DEPTH], model, contrast.diffusivity.doubt / 2]))
+    doubts = (
+        flaw.errors[DEPTH],
+        contrast.depth_doubt,
+        contrast.diffusivity.doubt / 2,
+        SINK_DOUBT * (flaw.kind == "sink"),
+        0.15
+        * min(flaw.misfit, 1)
+        * (flaw.snr > 100),  # a strong flaw that fits badly is not what the model takes it for
+        0.3 * min(contrast.earliest / flaw.depth**2, 1) ** 2,  # its onset came before the first picture
+    )
+    doubt = float(np.linalg.norm(doubts))
     if doubt > VAGUE_DEPTH:
         return found
     depth = flaw.depth * float(np.sqrt(contrast.diffusivity.value))
@@ -168,8 +183,12 @@ def _is_lobe(small: Flaw, large: Flaw) -> bool:
         return False
     assert small.errors is not None
     gap = np.abs(np.subtract.outer(small.template.placed(small.values), large.template.placed(large.values))).min()
-    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.kind == "sink") == (large.kind == "sink")
-    return bool(level and gap < 0.7 + 0.03 * large.radius + 1.5 * (small.radius < large.radius / 3))
+    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.kind == "sink") == (
+        large.kind == "sink"
+    )
+    slight = small.radius < large.radius / 3
+    alike = slight or abs(np.log(min(small.strength, 2) / min(large.strength, 2))) < 1
+    return bool(level and alike and gap < 0.7 + 0.03 * large.radius + 1.5 * slight)
 
 
 def _shows_through(flaw: Flaw, mark: Indication, contrast: Contrast) -> bool:

@@ -1,6 +1,7 @@
 """Fit a flaw's place, outline, depth and resistance together to the contrast around it."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from heatlens.detect.images import to_waves, wavenumbers, waves
 from heatlens.detect.search import BAND_WAVENUMBER, Level
 from heatlens.detect.shapes import DIAMOND, FULLY_SQUARE, SIZE, SQUARE
 from heatlens.detect.spreading import blurring
+from heatlens.physics.flaw import Kind
 
 MOST_WAVES = 26  # along each axis of the window
 FINEST_WAVE = 14.0  # wavenumber times radius; the template's points cannot carry finer ones
 MODEL_ERROR = 0.015  # of a flaw's contrast in each bin, at its onset
 LATE_MODEL_ERROR = 0.015  # more for each factor e in time after that, when its heat has reached its neighbours
 NUDGE = 0.01
+_WAVE_STARTS: list[tuple[Kind, float]] = [("gap", -2), ("gap", 1.5), ("sink", 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +71,16 @@ class Fit:
     def best_depth(self, flaw: Flaw, depths: np.ndarray) -> Flaw:
         """Return the flaw at the depth whose course in time fits best, and as strong as its contrast suggests."""
         jumps, trials = self._jumps(flaw), []
-        for depth in depths:
-            for strength in (-2, 1.5) if self.contrast.periodic else (flaw.values[STRENGTH],):
-                values = flaw.values.copy()
-                values[[DEPTH, STRENGTH]] = np.log(depth), strength
-                model = combined(self._responses(replace(flaw, values=values)), jumps)
-                scale = max(np.vdot(model, self.seen) / (np.vdot(model, model) + 1e-30), 1e-3)
-                values[STRENGTH] += np.clip(1.3 * np.log(scale), -3.5, 2.5)
-                trials.append((scale * np.vdot(model, self.seen), values))
-        return replace(flaw, values=max(trials, key=lambda trial: trial[0])[1])
+        # The search cannot tell these apart under a wave, where it has only the phase to go by.
+        starts = _WAVE_STARTS if self.contrast.periodic else [(flaw.kind, flaw.values[STRENGTH])]
+        for depth, (kind, strength) in product(depths, starts):
+            trial = replace(flaw, kind=kind, values=flaw.values.copy())
+            trial.values[[DEPTH, STRENGTH]] = np.log(depth), strength
+            model = combined(self._responses(trial), jumps)
+            scale = max(float(np.vdot(model, self.seen) / (np.vdot(model, model) + 1e-30)), 1e-3)
+            trial.values[STRENGTH] += np.clip(1.3 * np.log(scale), -3.5, 2.5)
+            trials.append((scale * np.vdot(model, self.seen), trial))
+        return max(trials, key=lambda scored: scored[0])[1]
 
     def run(self, flaw: Flaw, steps: int) -> Flaw:
         """Refine the flaw by damped Gauss-Newton steps."""
@@ -120,6 +124,7 @@ class Fit:
         values[free] += step / max(np.abs(step / limits).max(), 1)
         shallowest, deepest = np.sqrt(self.contrast.earliest) / 4, 0.95 * self.contrast.slab.thickness
         values[DEPTH] = np.clip(values[DEPTH], np.log(shallowest), np.log(deepest))
+        values[GAIN] = np.clip(values[GAIN], *np.array([-3, 3]) * _gain_doubt(flaw, self.contrast))
         values[SIZE] = np.clip(values[SIZE], -0.5, np.log(max(self.shape)))
         values[[SQUARE, DIAMOND]] *= min(FULLY_SQUARE / (np.hypot(values[SQUARE], values[DIAMOND]) + 1e-9), 1)
         return replace(flaw, values=values)
@@ -164,9 +169,13 @@ def _prior(flaw: Flaw, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
     usual = Flaw.usual(flaw.template, np.r_[flaw.values[:SIZE], max(flaw.values[SIZE], 1), 0, 0, 0, 0], "gap", contrast)
     shaping = (0.25, 0.25, 0.06, 0.06) if flaw.template.picture is None else (0.05, 0.05, 0, 0)
     strength = 0 if flaw.kind == "hole" else 1.7
-    gain = max(contrast.scale_doubt, 0.2 * (flaw.kind == "sink"))
+    gain = _gain_doubt(flaw, contrast)
     spreading = contrast.spreading.doubt * (contrast.spreading.doubt > 0.1)
     return usual.values, np.array([*[flaw.radius + 3] * 2, 0.7, *shaping, 1, strength, gain, spreading, spreading])
+
+
+def _gain_doubt(flaw: Flaw, contrast: Contrast) -> float:
+    return max(contrast.scale_doubt, 0.15 * (flaw.kind == "sink"))  # metal also conducts along itself
 
 
 def _whiteners(covariances: np.ndarray) -> np.ndarray:

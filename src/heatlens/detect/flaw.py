@@ -1,5 +1,6 @@
 """A flaw as the forward model sees it, and the contrast that it makes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,21 +62,21 @@ class Flaw:
     @property
     def radius(self) -> float:
         """Of a circle of equal area, in pixels."""
-        return float(np.exp(self.values[SIZE]))
+        return math.exp(self.values[SIZE])
 
     @property
     def depth(self) -> float:
         """Over √α: the root of a time."""
-        return float(np.exp(self.values[DEPTH]))
+        return math.exp(self.values[DEPTH])
 
     @property
     def strength(self) -> float:
         """As in `heatlens.physics.flaw.Disc`. A hole keeps the one it had as a gap."""
-        return float(np.exp(self.values[STRENGTH]))
+        return math.exp(self.values[STRENGTH])
 
     @property
     def spreading(self) -> Spreading:
-        return Spreading(float(np.exp(self.values[SPREAD_X])), float(np.exp(self.values[SPREAD_Y])), 0)
+        return Spreading(math.exp(self.values[SPREAD_X]), math.exp(self.values[SPREAD_Y]), 0)
 
     @property
     def blur_px(self) -> float:
@@ -95,7 +96,7 @@ class Flaw:
 
     def covers(self, x: float, y: float) -> bool:
         """Say whether a point lies inside the outline."""
-        if np.hypot(x - self.values[X], y - self.values[Y]) > 6 * self.radius:
+        if math.hypot(x - self.values[X], y - self.values[Y]) > 6 * self.radius:
             return False
         pixel = slice(round(y), round(y) + 1), slice(round(x), round(x) + 1)
         return bool(self.template.radius_squared(self.values, pixel)[0, 0] < 1)

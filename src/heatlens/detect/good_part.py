@@ -55,7 +55,9 @@ def _moved(image: np.ndarray, warp: np.ndarray, contrast: Contrast, border: int 
     rows, columns = contrast.mask.shape
     matrix = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), -float(np.degrees(warp[2])), 1)
     matrix[:, 2] += warp[:2] + np.array([contrast.window[1].start, contrast.window[0].start])
-    return cv2.warpAffine(image, matrix, (columns, rows), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=border)
+    return cv2.warpAffine(
+        image, matrix, (columns, rows), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=border
+    )
 
 
 def _alignment(contrast: Contrast, theirs: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Small operations on images that every step of detection uses."""
 
+import math
 from functools import lru_cache
 
 import cv2
@@ -39,10 +40,10 @@ def coarse_shape(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
 
 def around(x: float, y: float, reach_x: float, reach_y: float, shape: tuple[int, ...]) -> Window:
     """Return the window that reaches this far from a point, cut to the image."""
-    x, y = np.clip(x, 0, shape[1] - 1), np.clip(y, 0, shape[0] - 1)
+    x, y = min(max(x, 0), shape[1] - 1), min(max(y, 0), shape[0] - 1)
     return (
-        slice(max(int(y - reach_y), 0), min(int(y + reach_y) + 2, shape[0])),
-        slice(max(int(x - reach_x), 0), min(int(x + reach_x) + 2, shape[1])),
+        slice(max(int(y - reach_y), 0), min(math.ceil(y + reach_y) + 1, shape[0])),
+        slice(max(int(x - reach_x), 0), min(math.ceil(x + reach_x) + 1, shape[1])),
     )
 
 

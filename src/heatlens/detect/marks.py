@@ -54,10 +54,13 @@ def without_lamps(log_image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return (surface - blur(surface * plain, sigma) / (blur(plain.astype(np.float32), sigma) + 0.02)) * mask
 
 
-def find_marks(surface: np.ndarray, mask: np.ndarray) -> list[Mark]:
-    """Return the marks in the logarithm of a surface image from which the lamps were removed."""
-    smooth = [blur_within(surface, mask, sigma) for sigma in SCALES_PX]
-    scores = np.array([image / max(robust_spread(image[mask]), LEAST_CONTRAST / LEAST_SNR) for image in smooth])
+def find_marks(surface: np.ndarray, mask: np.ndarray, noise: float, lighting: np.ndarray) -> list[Mark]:
+    """Return the marks in `without_lamps`. `noise` is that of one of its pixels where `lighting` is 1."""
+    smooth, dimness = [blur_within(surface, mask, sigma) for sigma in SCALES_PX], np.maximum(lighting, 0.05) ** -2 - 1
+    scores = []
+    for image, sigma in zip(smooth, SCALES_PX, strict=True):
+        usual = max(robust_spread(image[mask]), LEAST_CONTRAST / LEAST_SNR)
+        scores.append(image / np.sqrt(usual**2 + float(noise**2 / (4 * np.pi * sigma**2)) * dimness))
     strength = np.abs(scores).max(axis=0) * mask
     peaks = np.argwhere((strength > LEAST_SNR) & (strength == cv2.dilate(strength, np.ones((3, 3), np.uint8))))
     slope = np.hypot(*np.gradient(smooth[0]))
@@ -72,5 +75,3 @@ def find_marks(surface: np.ndarray, mask: np.ndarray) -> list[Mark]:
         if fresh and sharp and region.sum() >= 4 and abs(contrast) > LEAST_CONTRAST:
             marks.append(Mark(window, region, float(np.expm1(contrast)), float(strength[y, x])))
     return marks
-
-

@@ -8,7 +8,7 @@ import numpy as np
 from heatlens.detect.background import cooled_edges, find_background
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.fit import Fit
-from heatlens.detect.flaw import Flaw
+from heatlens.detect.flaw import DEPTH, Flaw
 from heatlens.detect.images import Window
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
 from heatlens.detect.seeds import seed
@@ -17,9 +17,9 @@ from heatlens.progress import track
 
 ROUNDS = 3
 MOST_FLAWS = 300
-LEFTOVER = 0.05  # of a known flaw's contrast: what its imperfect model may leave behind
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
 SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
+EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
 LEAST_SINK = 0.12  # water and metal take up far more heat than this; glare and uneven material, less
 
 
@@ -85,10 +85,8 @@ class Pursuit:
         self.levels = search(self.left, self.contrast, sound)
 
     def _consider(self, candidate: Candidate) -> None:
-        if self._is_taken(candidate.x, candidate.y):
-            return
         score = self._standing(candidate)
-        if score < 0.95:
+        if score < 0.95 or self._is_taken(candidate.x, candidate.y):
             return
         if len(self._found) == MOST_FLAWS:
             self.crowded = True
@@ -109,10 +107,8 @@ class Pursuit:
                 self._put(_Found(flaw, candidate, *flaw.render(self.contrast)))
 
     def _standing(self, candidate: Candidate) -> float:
-        """Return a place's score over its threshold, allowing for what nearby flaws and marks may have left behind."""
-        window = (slice(None), *candidate.window)
-        doubt = LEFTOVER * np.abs(self.explained[window]) + self.contrast.doubt[window]
-        return candidate.score_in(self.left[window], doubt, self.contrast) / candidate.threshold
+        """Return a place's score now, over its threshold."""
+        return candidate.score_in(self.left, self.explained, self.contrast) / candidate.threshold
 
     def _is_taken(self, x: float, y: float, by: Flaw | None = None) -> bool:
         """Say whether a point lies in a known flaw. Within a large one there may be others, at other depths."""
@@ -150,6 +146,11 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
     if flaw.kind == "sink" and flaw.strength < LEAST_SINK:
         return False
     slight = flaw.kind == "gap" and flaw.strength * flaw.depth < SLIGHT_GAP * np.sqrt(contrast.ages[-1])
+    if slight and flaw.depth**2 < EARLY * contrast.earliest:
+        return False
+    assert flaw.errors is not None
+    if flaw.misfit > 5 and flaw.errors[DEPTH] > 0.3:  # it explains little of what is there, and has no depth of its own
+        return False
     return standing > (2.2 if slight else 0.95) and flaw.snr > candidate.threshold * (1.2 if flaw.radius < 1 else 1)
 
 

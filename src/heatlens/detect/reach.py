@@ -6,7 +6,7 @@ import numpy as np
 
 from heatlens.decay.survey import thinned
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.search import LEAST_CONTRAST, WHITE_GAIN, Level, disc_curves, matched, trial_depths
+from heatlens.detect.search import WHITE_GAIN, Level, disc_curves, matched, trial_depths
 
 REFERENCE_STRENGTH = 0.5  # the flaw to be found resists heat half as much as the material above it
 SURE = 1.3  # in standard deviations above the threshold: found nine times in ten
@@ -45,11 +45,13 @@ def find_reach(contrast: Contrast, levels: list[Level], px_per_depth: float | No
     radii = np.geomspace(SMALLEST_PX / 2, max(min(contrast.mask.shape) / 4, SMALLEST_PX), 7)
     margins = np.zeros((len(radii), len(depths)))
     for margin, radius in zip(margins, radii, strict=True):
-        curves = disc_curves(contrast, [level.step for level in levels], radius, [("gap", depth, REFERENCE_STRENGTH) for depth in depths])
+        curves = disc_curves(
+            contrast, [level.step for level in levels], radius, [("gap", depth, REFERENCE_STRENGTH) for depth in depths]
+        )
         for level, bank, curve in zip(levels, filters, curves, strict=True):
             score = (bank @ curve.T).max(axis=0) * light / (level.threshold + SURE)
             height = np.abs(contrast.telling(curve)).max(axis=1) * WHITE_GAIN / level.step
-            margin[:] = np.maximum(margin, np.minimum(score, height / (1.2 * LEAST_CONTRAST)))
+            margin[:] = np.maximum(margin, np.minimum(score, height / (1.2 * contrast.faintest)))
     logs = np.log(np.maximum.accumulate(margins) + 1e-12)
     diameters = np.array([2 * np.exp(np.interp(0, column, np.log(radii), right=np.inf)) for column in logs.T])
     diameters = np.maximum.accumulate(diameters)

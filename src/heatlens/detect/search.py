@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 
 from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.images import Window, around
+from heatlens.detect.images import around, within
 from heatlens.physics.flaw import Disc, Kind, disc_spectra
 
 CENTRE, SURROUND = 0.9, 2.7  # the band that each level of the pyramid is searched in, in its own pixels
 WHITE_GAIN = 0.268  # what that band keeps of white noise
 BAND_WAVENUMBER = 0.8  # where that band peaks, in radians a pixel
-LEAST_CONTRAST = 0.001  # in the band, or about 0.25 % at the flaw; no real material is more even than that
 DEPTHS = 7
+LEFTOVER = 0.05  # of a known flaw's contrast: what its imperfect model may leave behind
 NOISE_FLOOR = 1e-4  # of the contrast; no model of a sound plate is better than this
 MARGIN = 1.2  # above the highest score that noise is likely to reach anywhere in the frame
-LUMPY_MARGIN = 0.8
+LUMPY_MARGIN = 0.8  # more where the noise is not the camera's, but the material's or the room's: it has longer tails
+PATTERN_MARGIN = 1.3  # more where the camera's own fixed pattern could not be taken out, for the same reason
 COOL_MARGIN = 2.0  # flaws that look cooler are rare, and every warm one has a cool-looking ring
 
 
@@ -34,6 +36,8 @@ class Level:
         Between the bins, of the noise at this size, as if it were white noise in well-lit pixels.
     curves
         (flaws, bins): what gaps of this size show at a few depths, then sinks.
+    filters
+        The best one for each curve.
     roughness
         For each curve, how much more its filter's output varies than `covariance` says.
     score
@@ -45,6 +49,7 @@ class Level:
     step: int
     covariance: np.ndarray
     curves: np.ndarray
+    filters: np.ndarray
     roughness: np.ndarray
     score: np.ndarray
     threshold: float
@@ -58,50 +63,45 @@ class Candidate:
     y: int
     level: Level
     score: float
-    shape: tuple[int, ...]
 
     @property
     def threshold(self) -> float:
         return self.level.threshold + COOL_MARGIN * (self.score < 0)
 
     @property
-    def window(self) -> Window:
-        """The pixels that its score rests on."""
-        reach = 2.5 * SURROUND * self.level.step
-        return around(self.x, self.y, reach, reach, self.shape)
-
-    @property
     def kind(self) -> Kind:
         return "gap" if self.score > 0 else "sink"
 
-    def score_in(self, images: np.ndarray, doubt: np.ndarray, contrast: Contrast) -> float:
-        """Return the size of its score in other `images` of its window, given how far each value there may be off."""
-        step, inside = self.level.step, contrast.mask[self.window]
-        y, x = np.ogrid[self.window]
-        squares = ((x - self.x) ** 2 + (y - self.y) ** 2).astype(np.float32)
-        bells = [np.exp(-squares / (2 * _width(sigma, step) ** 2)) * inside for sigma in (CENTRE, SURROUND)]
-        scale = contrast.lighting[self.window] * (step / WHITE_GAIN)
-        centre, surround = ((bell * scale / bell.sum()).ravel() for bell in bells)
-        images, doubt = images.reshape(len(images), -1), doubt.reshape(len(images), -1) @ np.maximum(centre, surround)
-        own, band = images @ centre, images @ (centre - surround)
+    def score_in(self, images: np.ndarray, explained: np.ndarray, contrast: Contrast) -> float:
+        """Return the size of its score in `images`, allowing for what nearby flaws and marks may have left behind."""
+        step, bells = self.level.step, _bells(self.level.step)
+        reach = bells.shape[1] // 2
+        whole = slice(self.y - reach, self.y + reach + 1), slice(self.x - reach, self.x + reach + 1)
+        window = around(self.x, self.y, reach, reach, contrast.mask.shape)
+        bells = bells[:, *within(window, whole)] * contrast.mask[window]
+        bells *= contrast.lighting[window] * (step / WHITE_GAIN) / bells.sum(axis=(1, 2), keepdims=True)
+        own, surround = bells.reshape(2, -1) @ images[:, *window].reshape(len(images), -1).T
+        band, rows = own - surround, slice(DEPTHS) if self.kind == "gap" else slice(DEPTHS, None)
+        curves, roughness = self.level.curves[rows], self.level.roughness[rows]
+        if (self.level.filters[rows] @ band / roughness).max() < 0.9 * self.threshold:
+            return 0.0
 
-        rows = slice(DEPTHS) if self.kind == "gap" else slice(DEPTHS, None)
-        curves, alike = self.level.curves[rows], np.minimum.outer(contrast.ages, contrast.ages)
-        alike /= np.maximum.outer(contrast.ages, contrast.ages)
+        sparse = np.s_[:, :: max(step // 2, 1), :: max(step // 2, 1)]  # doubt is smooth, unlike noise
+        doubt = LEFTOVER * np.abs(explained[:, *window][sparse]) + contrast.doubt[:, *window][sparse]
+        doubt = doubt.reshape(len(doubt), -1) @ bells[sparse].max(axis=0).ravel() * max(step // 2, 1) ** 2
+        alike = np.minimum.outer(contrast.ages, contrast.ages) / np.maximum.outer(contrast.ages, contrast.ages)
         filters = matched(contrast.blinded(self.level.covariance) + np.outer(doubt, doubt) * alike, curves)
-        scores = filters @ band / self.level.roughness[rows]
-        best = scores.argmax()
-        height = np.abs(contrast.telling(curves[best])).max() * (filters[best] @ band) / (filters[best] @ curves[best])
+        best = (filters @ band / roughness).argmax()
+        score, curve = filters[best] @ band, contrast.telling(curves[best])
+        height = np.abs(curve).max() * score / (filters[best] @ curves[best]) * WHITE_GAIN / step
         # Beside every flaw lies a ring of the other sign in the band, which is not there in the contrast itself.
-        is_itself = filters[best] @ own > 0.4 * filters[best] @ band
-        is_plain_to_see = contrast.telling(curves[best]) @ contrast.telling(band) > 0
-        is_there = is_itself and is_plain_to_see and height * WHITE_GAIN / step > LEAST_CONTRAST
-        return float(scores[best]) if is_there else 0.0
+        is_itself = filters[best] @ own > 0.4 * score and curve @ contrast.telling(band) > 0
+        return float(score / roughness[best]) if is_itself and height > contrast.faintest else 0.0
 
 
 def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
     """Return depths from the shallowest that the reference image leaves to be found to the deepest that can show."""
-    deepest = min(0.85 * contrast.slab.thickness, 1.4 * np.sqrt(contrast.ages[-1]))
+    deepest = min(0.85 * contrast.slab.thickness, 1.8 * np.sqrt(contrast.ages[-1]))
     return np.geomspace(min(np.sqrt(2 * contrast.earliest), deepest / 4), deepest, count)
 
 
@@ -132,29 +132,26 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
     # Under a wave, a slight gap near the surface leads in phase where the others lag.
     flaws: list[tuple[Kind, float, float]] = [("gap", depth, 0.1 if contrast.periodic else 1.0) for depth in depths]
     flaws[DEPTHS // 2 :] = [("gap", depth, 1.0) for depth in depths[DEPTHS // 2 :]]
-    flaws += [("sink", depth, 1.0) for depth in depths[::2]]
+    flaws += [("sink", depth, 1.0) for depth in depths[::2] if not contrast.periodic]
     while not levels or min(cover.shape) >= 8:
         step = 2 ** len(levels)
-        near, far = _bell(cover, CENTRE), _bell(cover, SURROUND)
-        to_near, to_far = 1 / (near + 1e-6), 1 / (far + 1e-6)
-        band = np.array([_bell(image, CENTRE) * to_near - _bell(image, SURROUND) * to_far for image in images])
-        band *= near * (cover > 0.5)  # at an edge fewer pixels are averaged, and noise is larger by about as much
-        band = band.reshape(len(band), -1)
+        near, band = _bell(cover, CENTRE), _band(images, cover)
         usable = (_bell(plain, CENTRE) > 0.8 * near) & (cover > 0.5)
-        samples = thinned(band[:, usable.ravel()], 6000) * (step / WHITE_GAIN)
+        samples = band[:, thinned(np.flatnonzero(usable), 4000)] * (step / WHITE_GAIN)
         covariance = _covariance(samples, usable.sum() / 8, levels[-1].covariance if levels else None)
         covariance += np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
 
         curves = disc_curves(contrast, [step], 1.5 * step, flaws)[0]
         filters = matched(contrast.blinded(covariance), curves)
-        roughness = np.array([max(robust_spread(row), _tail(row), 1.0) for row in filters @ samples])
+        roughness = np.array([max(robust_spread(row), 1.0) for row in filters @ samples])
         scores = (filters / roughness[:, None] * (step / WHITE_GAIN)).astype(np.float32) @ band
-        warm, cool = scores[:DEPTHS].max(axis=0).clip(0), scores[DEPTHS:].max(axis=0).clip(0)
+        warm, cool = scores[:DEPTHS].max(axis=0, initial=0), scores[DEPTHS:].max(axis=0, initial=0)
         score = np.where(warm >= cool, warm, -cool).reshape(cover.shape)
-        # Noise that is not the camera's, but the material's or the room's, has longer tails.
-        lumpy = np.mean(np.linalg.eigvals(np.linalg.solve(levels[0].covariance, covariance)).real > 4) if levels else 0
-        threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + LUMPY_MARGIN * min(4 * lumpy, 1)
-        levels.append(Level(step, covariance, curves, roughness, score, float(threshold)))
+        even = matched(contrast.blinded(levels[0].covariance if levels else covariance), curves)
+        lumpy = np.median(np.sum(even * curves, axis=1) * roughness / np.sum(filters * curves, axis=1))
+        threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + np.clip(lumpy - 1.5, 0, LUMPY_MARGIN)
+        threshold += PATTERN_MARGIN * (not contrast.levelled)
+        levels.append(Level(step, covariance, curves, filters, roughness, score, float(threshold)))
         images, cover, plain = (
             np.array([cv2.pyrDown(image) for image in images]),
             cv2.pyrDown(cover),
@@ -171,7 +168,7 @@ def candidates(levels: list[Level], contrast: Contrast) -> list[Candidate]:
         peaks = (strength > level.threshold) & (strength == cv2.dilate(strength, np.ones((3, 3), np.uint8)))
         for y, x in np.argwhere(peaks).tolist():
             if mask[y * level.step, x * level.step]:
-                found.append(Candidate(x * level.step, y * level.step, level, float(level.score[y, x]), mask.shape))
+                found.append(Candidate(x * level.step, y * level.step, level, float(level.score[y, x])))
     return sorted(found, key=lambda candidate: -max(candidate.score, -0.7 * candidate.score))
 
 
@@ -179,11 +176,6 @@ def matched(covariance: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """Return the best filter for each curve, scaled to give the noise a standard deviation of 1."""
     filters = np.linalg.solve(covariance, curves.T).T
     return filters / np.sqrt(np.sum(filters * curves, axis=1, keepdims=True) + 1e-300)
-
-
-def _tail(scores: np.ndarray) -> float:
-    """Return the standard deviation that the lowest scores suggest. No flaw puts them there, so they are all noise."""
-    return float(-np.percentile(scores, 1) / 2.33) if scores.size > 300 else 0.0
 
 
 def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | None) -> np.ndarray:
@@ -195,7 +187,7 @@ def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | Non
     covariance = np.diag([robust_spread(row) ** 2 for row in samples]) if finer is None else finer
     trust = 1.0 if finer is None else independent / (independent + 2 * bins)
     for _ in range(3):
-        distance = np.sum(samples * np.linalg.solve(covariance + NOISE_FLOOR**2 * np.eye(bins), samples), axis=0)
+        distance = np.sum(samples * (np.linalg.inv(covariance + NOISE_FLOOR**2 * np.eye(bins)) @ samples), axis=0)
         typical = np.median(distance)
         kept = samples[:, distance <= typical * (1 + 3.5 * np.sqrt(2 / bins))]
         own = kept @ kept.T / kept.shape[1]
@@ -203,8 +195,27 @@ def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | Non
     return covariance
 
 
+def _band(images: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """Return centre less surround, over the covered pixels alone, as (bins, pixels)."""
+    near, band = _bell(cover, CENTRE), np.empty_like(images)
+    # At an edge fewer pixels are averaged. Noise is larger by about as much, so the band is scaled down to match.
+    inside = (cover > 0.5).astype(np.float32)
+    share = inside * near / (_bell(cover, SURROUND) + 1e-6)
+    for image, out in zip(images, band, strict=True):
+        np.subtract(_bell(image, CENTRE) * inside, _bell(image, SURROUND) * share, out=out)
+    return band.reshape(len(band), -1)
+
+
 def _bell(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (2 * int(2.5 * sigma + 0.5) + 1,) * 2, sigma, borderType=cv2.BORDER_CONSTANT)
+
+
+@cache
+def _bells(step: int) -> np.ndarray:
+    """Return a level's centre and surround in the frame's pixels."""
+    squares = np.arange(-int(2.5 * SURROUND * step), int(2.5 * SURROUND * step) + 1) ** 2
+    sides = [np.exp(-squares / (2 * _width(sigma, step) ** 2)) for sigma in (CENTRE, SURROUND)]
+    return np.array([np.outer(side, side) for side in sides], np.float32)
 
 
 def _width(sigma: float, step: int) -> float:

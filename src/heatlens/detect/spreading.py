@@ -52,7 +52,7 @@ def fit_spreading(
     Parameters
     ----------
     images
-        The logarithm of each bin, from the reference on.
+        Each bin, from the reference on.
     noise
         In a pixel of the first image.
 
@@ -63,11 +63,11 @@ def fit_spreading(
     fixed
         The share of the texture that does not spread, being emissivity and not heat.
     """
-    window = most_textured(images[0], mask)
+    window = most_textured(np.log(np.maximum(images[0], 0.02)), mask)
     chosen = np.unique(np.linspace(0, len(images) - 1, FIT_BINS + 1).round().astype(int))[1:]
     shape, inside = images[0][window].shape, blur(mask[window].astype(np.float32), 2) > 0.97
     band = texture_band(shape)
-    first, *later = to_waves(images[[0, *chosen]][:, *window]) * band
+    first, *later = to_waves(np.log(np.maximum(images[:, *window][[0, *chosen]], 0.02))) * band
     texture, seen = from_waves(first, shape)[inside], from_waves(np.array(later), shape)[:, inside]
     if texture.size < 100 or np.std(texture) < 1.5 * noise * np.sqrt(np.mean(band**2)):
         return guess, 0.0

@@ -44,7 +44,8 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
     surface = without_lamps(np.log(level), mask)
     images = np.array([np.expm1(surface), ahead / level * np.exp(surface)]) * mask
 
-    marks, doubt = find_marks(surface, mask), np.zeros_like(images)
+    lighting = np.clip(blur_within(level, mask, 3), 0.05, 1) * mask
+    marks, doubt = find_marks(surface, mask, robust_spread(images[1][mask]), lighting), np.zeros_like(images)
     for mark in marks:
         rim = np.abs(surface[mark.window] - blur(surface[mark.window], 2))
         doubt[1][mark.window] += MARK_LEFTOVER * rim * dilated(mark.mask, 2)
@@ -54,7 +55,7 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
         doubt=doubt + 0.3 * edge_doubt(level, surface, mask, spreading, np.array([age, age]) / REACH),
         mask=mask,
         reference=np.ones_like(level),
-        lighting=np.clip(blur_within(level, mask, 3), 0.05, 1) * mask,
+        lighting=lighting,
         surface=surface,
         marks=marks,
         ages=np.array([age, age]),
@@ -66,6 +67,7 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
         earliest=age / 100,
         scale_doubt=0.1,
         diffusivity=diffusivity,
+        depth_doubt=0.15,
         periodic=True,
     )
 
@@ -88,12 +90,6 @@ def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sam
     return Spreading(*np.exp(logs).tolist(), doubt=0.05) if left(logs) < 0.6 * left(logs - 5) else guess
 
 
-def _response(
-    slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray
-) -> np.ndarray:
-    contrast = (
-        slab.contrast(sampling, flaw, rates)
-        * slab.sharpening(sampling, rates)
-        / slab.response(sampling)
-    )
+def _response(slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray) -> np.ndarray:
+    contrast = slab.contrast(sampling, flaw, rates) * slab.sharpening(sampling, rates) / slab.response(sampling)
     return np.concatenate([contrast.real, contrast.imag], axis=1)
