@@ -70,7 +70,6 @@ def _repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, text: st
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    from heatlens.learn.scores import HEADLINE
     from heatlens.learn.storage import require_model_path
     from heatlens.training import train
 
@@ -79,6 +78,16 @@ def _train(arguments: argparse.Namespace) -> None:
     _require_apart(report, arguments.data, arguments.test, arguments.out)
     model = train(arguments.data, method=arguments.method, test=arguments.test, **_learning_options(arguments))
     model.save(arguments.out)
+    _SUMMARIES[model.KIND](model)
+    print(f"Model: {arguments.out}")
+    if not arguments.no_report:
+        model.report(report)
+        print(f"Report: {report}")
+
+
+def _summarise_table(model: Any) -> None:
+    from heatlens.learn.scores import HEADLINE
+
     details = model.file.details
     columns = model.features[0] if len(model.features) == 1 else f"{len(model.features)} columns"
     print(f"Learned {', '.join(model.predictor.targets)} from {columns}, in {details['samples']} rows")
@@ -89,11 +98,11 @@ def _train(arguments: argparse.Namespace) -> None:
         print(f"Test set: {_scores(details['test_scores'])}")
     if len(rules := model.rules) > MOST_RULES_PRINTED:
         rules = [f"{len(rules)} rules; the report lists them"]
-    for line in (*rules, *model.notes, f"Model: {arguments.out}"):
+    for line in (*rules, *model.notes):
         print(line)
-    if not arguments.no_report:
-        model.report(report)
-        print(f"Report: {report}")
+
+
+_SUMMARIES = {"table": _summarise_table}  # what train prints, by the kind of model
 
 
 def _compare(arguments: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ from heatlens.learn import Recipe, find_clusters, read_model
 from heatlens.learn.catalogue import AUTO, method_named
 from heatlens.learn.evaluation import FOLDS
 from heatlens.learn.samples import Label
+from heatlens.training.kinds import kind_of
 from heatlens.training.results import Clusters, Comparison, compared, recipes_for, trained
 from heatlens.training.table_model import TableModel, tested
 from heatlens.training.tables import Roles, features_of, samples_of
@@ -60,7 +61,10 @@ def train(
         Decide by the cost of each (true, predicted) error, or so that this share of the `sound` class raises an alarm.
     """
     recipe = Recipe(method, settings or {}, seed, costs or {}, false_alarm_rate, sound)
-    table, test_table = read_table(data), None if test is None else read_table(test)
+    kind, table = kind_of(data)
+    if kind != "table":
+        raise InputError(f"Heatlens cannot yet learn from a {kind}")
+    test_table = None if test is None else read_table(test)
     roles = Roles(_names(target), group, _names(ignore), _names(keep), task or _only_task([method]))
     samples, notes = samples_of(table, roles, one_class=recipe.method == "one-class")
     training = trained(table.source, samples, recipe, folds, notes)
@@ -89,7 +93,9 @@ def compare(
 
     The options are those of `train`. A setting such as ``"svm.C"`` goes to one method.
     """
-    table, methods = read_table(data), _names(methods)
+    (kind, table), methods = kind_of(data), _names(methods)
+    if kind != "table":
+        raise InputError(f"Heatlens cannot yet learn from a {kind}")
     roles = Roles(_names(target), group, _names(ignore), _names(keep), task or _only_task(methods))
     samples, notes = samples_of(table, roles)
     decision = {"costs": costs or {}, "false_alarm_rate": false_alarm_rate, "sound": sound}
@@ -108,9 +114,11 @@ def cluster(
     seed: int = 0,
 ) -> Clusters:
     """Find groups among the rows of a table: `k` of them, or as many as fit best."""
-    table = read_table(data)
-    features, x, notes = features_of(table, Roles(ignore=_names(ignore), keep=_names(keep)))
+    kind, table = kind_of(data)
     settings = {**(settings or {}), **({} if k is None else {"k": k})}
+    if kind != "table":
+        raise InputError(f"Heatlens cannot yet cluster a {kind}")
+    features, x, notes = features_of(table, Roles(ignore=_names(ignore), keep=_names(keep)))
     return Clusters(table.source, find_clusters(x, method, settings, features=features, seed=seed), features, x, notes)
 
 
