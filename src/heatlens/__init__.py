@@ -10,6 +10,8 @@ from heatlens.errors import InputError
 from heatlens.version import __version__
 
 if TYPE_CHECKING:
+    from heatlens.batch import inspect_batch as inspect_batch
+    from heatlens.batch import watch as watch
     from heatlens.conversion import convert as convert
     from heatlens.inspection import Inspection as Inspection
     from heatlens.inspection import inspect as inspect
@@ -24,12 +26,13 @@ if TYPE_CHECKING:
     from heatlens.training import load_model as load_model
     from heatlens.training import train as train
 
-_SUBPACKAGES = ("decay", "detect", "features", "io", "learn", "maps", "physics", "procedure")
+_SUBPACKAGES = ("batch", "decay", "detect", "features", "io", "learn", "maps", "physics", "procedure")
 _HOMES = {
     "cluster": "training",
     "compare": "training",
     "convert": "conversion",
     "inspect": "inspection",
+    "inspect_batch": "batch",
     "Inspection": "inspection",
     "load_model": "training",
     "load_procedure": "procedure",
@@ -39,6 +42,7 @@ _HOMES = {
     "Recording": "recording",
     "simulate": "simulation",
     "train": "training",
+    "watch": "batch",
 }
 
 __all__ = ["InputError", "__version__", *_HOMES]

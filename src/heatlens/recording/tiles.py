@@ -27,6 +27,8 @@ CACHE_VALUES = 128 << 10  # as float32, this stays in a core's own cache between
 COPY_IN_MEMORY_BYTES = 192 << 20
 MOST_THREADS = 4  # memory bandwidth is spent by then, and each thread holds a tile
 
+_thread_limit: int | None = None
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -38,7 +40,7 @@ class Tile:
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield ``work(item)`` in order, computed on several cores with only a few results waiting at a time."""
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    threads = min(_thread_limit or os.cpu_count() or 1, MOST_THREADS)
     waiting: deque[Future[Result]] = deque()
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         for item in items:
@@ -47,6 +49,16 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def limit_threads(count: int) -> None:
+    """Hold this whole process to so many busy threads, its libraries' included, to leave cores for others."""
+    global _thread_limit
+    import cv2
+
+    _thread_limit = count
+    cv2.setNumThreads(count)
+    _libraries().limit(limits=count)
 
 
 @contextmanager
@@ -111,6 +123,7 @@ def weigh(
     count = len(weights)
     total = np.zeros((count + powers - 1, rows, columns), np.float32)
     level = np.zeros((rows, columns), np.float32) if offset is None else offset.astype(np.float32)
+    linear = transform is None and powers == 1  # then the offset can be taken off once, at the end
 
     def work(tile: Tile, values: np.ndarray) -> np.ndarray | None:
         first, last = np.searchsorted(frames, [tile.frames.start, tile.frames.stop])
@@ -126,7 +139,7 @@ def weigh(
             across = slice(left, left + width)
             piece = scratch[: (last - first) * base[across].size].reshape(last - first, -1)
             piece[...] = values[chosen, across]
-            if offset is not None:
+            if not linear:
                 piece -= base[across]
             if transform is not None:
                 transform(piece)
@@ -141,6 +154,8 @@ def weigh(
     for tile, sums in over_tiles(recording, slice(int(frames[0]), int(frames[-1]) + 1), work, label):
         if sums is not None:
             total[:, tile.rows] += sums.reshape(len(total), -1, columns)
+    if linear:
+        total -= weights.sum(axis=1).astype(np.float32)[:, None, None] * level
     return total
 
 

@@ -1,0 +1,42 @@
+"""``summary.csv``."""
+
+import csv
+import io
+import math
+from typing import Any
+
+from heatlens.output import spreadsheet_text
+from heatlens.report.batch.parts import FAILED, Batch, Part
+
+COLUMNS = (
+    *("recording", "verdict", "subsurface", "surface", "largest_diameter_mm", "total_area_mm2", "part", "serial"),
+    *("operator", "equipment", "reasons", "error", "result", "inspected", "procedure_sha256", "model_sha256"),
+)
+
+
+def summary_csv(batch: Batch) -> bytes:
+    """Return a row for each part."""
+    text = io.StringIO()
+    table = csv.DictWriter(text, COLUMNS)
+    table.writeheader()
+    for row in map(_row, batch.parts):
+        table.writerow({key: spreadsheet_text(cell) if isinstance(cell, str) else cell for key, cell in row.items()})
+    # Without the mark, Excel reads other than ASCII wrongly; with it, some programs misread the first name.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+
+
+def _row(part: Part) -> dict[str, Any]:
+    row: dict[str, Any] = {"recording": part.recording, "verdict": part.verdict, **part.identity}
+    if part.verdict == FAILED:
+        return row | {"error": " ".join(part.reasons)}
+    row |= {
+        "subsurface": len(part.flaws),
+        "surface": part.marks,
+        "reasons": " ".join(part.reasons),
+        "result": part.name,
+    }
+    row |= {name: getattr(part, name) for name in ("inspected", "procedure_sha256", "model_sha256")}
+    if part.unit == "mm":
+        area = sum(math.pi / 4 * flaw.diameter**2 for flaw in part.flaws)
+        row |= {"largest_diameter_mm": part.widest, "total_area_mm2": round(area, 2)}
+    return row
