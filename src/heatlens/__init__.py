@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from heatlens.inspection import inspect as inspect
     from heatlens.io import open as open
     from heatlens.physics.planning import plan as plan
+    from heatlens.pod import fit_pod as fit_pod
     from heatlens.procedure import Procedure as Procedure
     from heatlens.procedure import load_procedure as load_procedure
     from heatlens.recording import Recording as Recording
@@ -26,11 +27,12 @@ if TYPE_CHECKING:
     from heatlens.training import load_model as load_model
     from heatlens.training import train as train
 
-_SUBPACKAGES = ("batch", "decay", "detect", "features", "io", "learn", "maps", "physics", "procedure")
+_SUBPACKAGES = ("batch", "decay", "detect", "features", "io", "learn", "maps", "physics", "pod", "procedure")
 _HOMES = {
     "cluster": "training",
     "compare": "training",
     "convert": "conversion",
+    "fit_pod": "pod",
     "inspect": "inspection",
     "inspect_batch": "batch",
     "Inspection": "inspection",

@@ -46,12 +46,7 @@ class Watcher:
         if not self._line.running:
             time.sleep(POLL_S)
         for ticket, outcome in self._line.collect(self._workers, POLL_S):
-            arrival = self._arrivals.get(source := ticket.order.source)
-            if arrival and arrival.stage == "running":
-                arrival.stage, self._outcomes[source] = "waiting", (ticket, outcome, _is_whole(outcome))
-                self._conclude(source, arrival)
-            else:
-                _discard(outcome)
+            self._receive(ticket, outcome)
         return any(arrival.stage != "done" for arrival in self._arrivals.values())
 
     def _survey(self) -> None:
@@ -109,6 +104,14 @@ class Watcher:
             return
         arrival.stage = "running"
         line.start(ticket, self._workers, sum(each.stage in ("new", "running") for each in self._arrivals.values()))
+
+    def _receive(self, ticket: Ticket, outcome: Path | str) -> None:
+        arrival = self._arrivals.get(source := ticket.order.source)
+        if arrival and arrival.stage == "running":
+            arrival.stage, self._outcomes[source] = "waiting", (ticket, outcome, _is_whole(outcome))
+            self._conclude(source, arrival)
+        else:
+            _discard(outcome)
 
     def _conclude(self, source: str, arrival: Arrival) -> None:
         ticket, outcome, whole = self._outcomes[source]

@@ -18,6 +18,7 @@ from heatlens.version import __version__
 
 LOOPBACK = "127.0.0.1"
 ATTEMPTS = 3  # a worker may die by chance; a task that kills this many is the cause
+MOST_WORKERS = 16  # by default; past this, one disk and the memory are the limit
 CONNECT_S = 10
 WAIT_FOR_WORKERS_S = 60
 _NOT_STARTED = 'the workers did not start; in a script, call this under `if __name__ == "__main__":`'

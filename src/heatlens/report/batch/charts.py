@@ -115,10 +115,10 @@ def flaw_map(parts: Sequence[Part]) -> FlawMap | None:
     cell, owners, centres = size.max() / CELLS, flaws[:, 0].astype(int), placed(flaws[:, 1:3])
     grid = (np.argwhere(np.ones(np.ceil(size / cell - 1e-6).astype(int))) + 0.5) * cell
     counts = _parts_near(grid, centres, owners, np.maximum(flaws[:, 3] * zoom / 2, 0.75 * cell))
-    spots = [
-        Spot(*flaws[members, 1:3].mean(axis=0), len(set(owners[members])), tuple(centres[members].mean(axis=0)))
-        for members in _clusters(grid, centres, owners, SPOT_CELLS * cell, size.prod())
-    ]
+    spots = []
+    for members in _clusters(grid, centres, owners, SPOT_CELLS * cell, size.prod()):
+        x, y = flaws[members, 1:3].mean(axis=0)
+        spots.append(Spot(x, y, len(set(owners[members])), tuple(centres[members].mean(axis=0))))
     most = int(counts.max())
     cells = [(x - cell / 2, y - cell / 2, some / most) for (x, y), some in zip(grid, counts, strict=True) if some]
     dots = centres.round(1).tolist() if len(centres) <= MOST_DOTS else []
@@ -148,7 +148,8 @@ def _clusters(
 ) -> list[np.ndarray]:
     """Return the flaws of each place that has more of them than an even scatter over the view would give."""
     expected = len(centres) * np.pi * radius**2 / area
-    counts, found = _parts_near(grid, centres, owners, np.full(len(centres), radius)), []
+    counts = _parts_near(grid, centres, owners, np.full(len(centres), radius))
+    found: list[np.ndarray] = []
     while len(found) < MOST_SPOTS and (most := int(counts.max())) > max(expected, 2):
         if len(grid) * _poisson_tail(most, expected) > CHANCE:
             break
