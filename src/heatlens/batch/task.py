@@ -12,7 +12,7 @@ from uuid import uuid4
 from heatlens.batch.orders import Order
 from heatlens.errors import InputError
 from heatlens.output import atomic_folder
-from heatlens.procedure import Datum, as_procedure
+from heatlens.procedure import as_procedure
 from heatlens.procedure.limits import ON_THE_SURFACE
 from heatlens.procedure.procedure import READING_KEYS
 from heatlens.report.batch.parts import THUMBNAIL, Flaw, Part
@@ -100,7 +100,7 @@ def _save(result: "Inspection", ticket: Ticket, folder: Path) -> Path:
 
 
 def _summary(result: "Inspection", ticket: Ticket) -> Part:
-    pixel_mm, datum = result.settings["pixel_mm"], as_procedure(result.procedure).datum or Datum()
+    pixel_mm, datum = result.settings["pixel_mm"], as_procedure(result.procedure).axes
     scale, (rows, columns) = pixel_mm or 1, result.classes.shape
     x, y = zip(*(datum.to_part(x, y, scale) for x in (-0.5, columns - 0.5) for y in (-0.5, rows - 0.5)), strict=True)
     flaws = tuple(

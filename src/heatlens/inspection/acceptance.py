@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from heatlens.detect import Indication
-from heatlens.procedure import Datum, Limit, Procedure
+from heatlens.procedure import Limit, Procedure
 
 _SUBPIXEL_BITS = 4
 _FARTHEST_PX = 1e6  # keeps the corners of a zone within OpenCV's whole numbers
@@ -37,7 +37,7 @@ def area_of(limit: Limit, procedure: Procedure, shape: tuple[int, ...], pixel_mm
     area = np.full(shape, limit.zone is None, np.uint8)
     for name, value in ((limit.zone, 1), *((name, 0) for name in limit.outside)):
         if name:
-            corners = np.array(procedure.zone(name).outline_px(procedure.datum or Datum(), pixel_mm))
+            corners = np.array(procedure.zone(name).outline_px(procedure.axes, pixel_mm))
             corners = (corners.clip(-_FARTHEST_PX, _FARTHEST_PX) * 2**_SUBPIXEL_BITS).round().astype(np.int32)
             cv2.fillPoly(area, [corners], value, shift=_SUBPIXEL_BITS)
     return area.view(bool)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from heatlens.detect import Indication
 from heatlens.errors import InputError
 from heatlens.inspection.known import match
-from heatlens.procedure import Datum, Limit, Procedure
+from heatlens.procedure import Limit, Procedure
 from heatlens.procedure.limits import ON_THE_SURFACE
 from heatlens.report.result import Result
 from heatlens.stamps import stamp
@@ -55,7 +55,7 @@ def check_plate(procedure: Procedure, options: Mapping[str, Any], inspect: Calla
         indications = inspect(plate.recording, **options).indications
     except InputError as error:
         raise InputError(f"the reference plate is of no use: {error}") from error
-    datum, pixel_mm = plate.datum or procedure.datum or Datum(), options["pixel_mm"]
+    datum, pixel_mm = plate.datum or procedure.axes, options["pixel_mm"]
     found = match(
         [(*datum.to_frame(one.x_mm, one.y_mm, pixel_mm), one.diameter_mm / pixel_mm) for one in plate.defects],
         [(one.x_px, one.y_px) for one in indications if one.class_name != ON_THE_SURFACE],

@@ -11,7 +11,7 @@ from heatlens.inspection.acceptance import area_of, hold_against
 from heatlens.inspection.analysis import Analysis
 from heatlens.inspection.coverage import ENOUGH_SHARE, Coverage, widest_patch_px
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND
-from heatlens.procedure import Datum, Limit, Procedure
+from heatlens.procedure import Limit, Procedure
 from heatlens.procedure.limits import ON_THE_SURFACE, spelling
 from heatlens.report.result import Verdict
 
@@ -110,7 +110,7 @@ def _not_covered(
     elif widest_patch_px(hidden & area) > slack_px:
         yield f"Some of the region{limit.where} was not inspected, enough to hide a flaw at the limit."
     if limit.zone:
-        corners = np.array(procedure.zone(limit.zone).outline_px(procedure.datum or Datum(), pixel_mm)) + 0.5
+        corners = np.array(procedure.zone(limit.zone).outline_px(procedure.axes, pixel_mm)) + 0.5
         if max(-corners.min(), (corners - area.shape[::-1]).max()) > slack_px:
             yield f"The zone {limit.zone} runs out of the frame, far enough to hide a flaw at the limit."
 

@@ -107,6 +107,11 @@ class Procedure:
         """The hash of the file that it was read from or last saved to, or else of its text."""
         return self._file_sha256 or hashlib.sha256(self._text(None)).hexdigest()
 
+    @property
+    def axes(self) -> Datum:
+        """Its datum, or with none the frame's own axes."""
+        return self.datum or Datum()
+
     def zone(self, name: str) -> Zone:
         """Return the zone of this name, in any letter case."""
         for zone in self.zones:
