@@ -21,13 +21,18 @@ from heatlens.learn.pipelines import REDUCERS, SCALINGS
 
 FEATURES = (Feature("a"), Feature("b"), Feature("c"), Feature("shift", ("day", "night")))
 SMALL = {"forest": {"trees": 10}, "boosted-trees": {"trees": 25}, "bagging": {"count": 5}, "adaboost": {"count": 8}}
-ENTRIES = [(name, task, SMALL.get(name, {})) for name, method in METHODS.items() for task in method.tasks]
+CORE = {name: method for name, method in METHODS.items() if not method.extra}  # tests/deep has the networks
+ENTRIES = [(name, task, SMALL.get(name, {})) for name, method in CORE.items() for task in method.tasks]
 OPTIONS = [
     *(("knn", {"distance": name}) for name in ("standardised", "mahalanobis", "manhattan", "minkowski", "chebyshev")),
     *(("svm", {"kernel": name, "C": 1}) for name in ("linear", "polynomial", "sigmoid", "cosine")),
     *(("id3", {"choose": name}) for name in ("random", "most")),
     *(("fusion", {"rule": rule, "methods": ["knn", "svm", "id3"]}) for rule in ("product", "vote", "borda", "chain")),
-    *(("knn", {"k": 3, "reduce": name, "components": 8 if name == "rbm" else 3}) for name in REDUCERS),
+    *(
+        ("knn", {"k": 3, "reduce": name, "components": 8 if name == "rbm" else 3})
+        for name in REDUCERS
+        if "stacked" not in name
+    ),
     *(("knn", {"k": 3, "scale": name}) for name in SCALINGS),
     ("knn", {"feature_weights": [1, 1, 0, 0, 0]}),
     ("svm", {"kernel": "chi-squared", "scale": "0-1", "strategy": "one-against-all"}),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from sklearn import ensemble, linear_model, neural_network, tree
 from sklearn.naive_bayes import GaussianNB
@@ -11,8 +11,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from heatlens.errors import unknown
+from heatlens.errors import InputError, unknown
+from heatlens.learn import deep
 from heatlens.learn import estimators as own
+from heatlens.learn.deep.base import EXTRA, require_extra
 from heatlens.learn.samples import Task
 
 Settings = Mapping[str, Any]
@@ -41,6 +43,12 @@ class Method:
         For a method that is built on others, the setting that names them, and its default.
     keeps_codes
         Whether the estimator takes categorical columns as they are.
+    learns_from
+        Which samples it is given: the labelled ones, the sound ones, or all.
+    extra
+        The extra of Heatlens that it needs, if any.
+    only_for
+        The one kind of data that it takes, if it cannot take every kind.
     """
 
     name: str
@@ -54,12 +62,22 @@ class Method:
     keeps_codes: bool = False
     gives_intervals: bool = False
     most_samples: float = math.inf
+    learns_from: Literal["labelled", "sound", "all"] = "labelled"
+    extra: str | None = None
+    only_for: Literal["images", "recordings"] | None = None
 
     @property
     def tasks(self) -> tuple[Task, ...]:
         """What the method can do."""
         both: tuple[Task, ...] = ("classify", "regress")
         return both if self.name == AUTO else tuple(task for task in both if getattr(self, task))
+
+    def require_usable(self, data: str) -> None:
+        """Refuse a kind of data that the method cannot take, or an installation that lacks its extra."""
+        if self.only_for not in (None, data):
+            raise InputError(f"{self.name} learns from {self.only_for} only; 'heatlens methods' shows the others")
+        if self.extra:
+            require_extra(self.name)
 
 
 def _neighbour_counts(samples: int, features: int) -> Space:
@@ -77,6 +95,7 @@ def _if_enough(space: Space) -> Callable[[int, int], Space]:
 
 _NETWORK: dict[str, Any] = {"hidden_layer_sizes": (64,), "learning_rate_init": 0.01, "max_iter": 300}
 _EPOCHS = {"learning_rate": "learning_rate_init", "epochs": "max_iter"}
+_DEEP: dict[str, Any] = {"scale": "none", "extra": EXTRA}  # each network scales its own input
 _LEAVES = {"depth": "max_depth", "min_leaf": "min_samples_leaf"}
 
 _ENTRIES = (
@@ -188,8 +207,15 @@ _ENTRIES = (
         "Learns from a few labels and many unlabelled samples",
         SelfTrainingClassifier,
         members=("base", ("logistic",)),
+        learns_from="all",
     ),
-    Method("one-class", "Learns from sound samples only, and flags the rest", own.OneClass, most_samples=50_000),
+    Method(
+        "one-class",
+        "Learns from sound samples only, and flags the rest",
+        own.OneClass,
+        most_samples=50_000,
+        learns_from="sound",
+    ),
     Method("linear", "Least squares", regress=lambda: linear_model.Ridge(1e-6)),
     Method(
         "polynomial",
@@ -213,6 +239,36 @@ _ENTRIES = (
         "A straight fit to the neighbours of each sample",
         regress=own.LocallyWeighted,
         space=lambda samples, features: {"k": [60, 20, 7], "alpha": [0.1, 1e-3]},
+    ),
+    Method(
+        "cnn",
+        "Convolutional network on decays, curves or images",
+        deep.ConvolutionalClassifier,
+        deep.ConvolutionalRegressor,
+        **_DEEP,
+    ),
+    Method("rnn", "Recurrent network on decays or curves", deep.RecurrentClassifier, deep.RecurrentRegressor, **_DEEP),
+    Method("unet", "U-Net on whole plates, real or simulated", deep.Segmenter, only_for="recordings", **_DEEP),
+    Method(
+        "autoencoder",
+        "Learns to give back sound samples, and flags the rest",
+        deep.DeepAutoencoder,
+        learns_from="sound",
+        **_DEEP,
+    ),
+    Method(
+        "stacked-autoencoder",
+        "Pre-trains layer by layer, on unlabelled samples too",
+        deep.StackedAutoencoder,
+        learns_from="all",
+        **_DEEP,
+    ),
+    Method(
+        "pretrained",
+        "Logistic regression on a Hugging Face backbone's features",
+        lambda: linear_model.LogisticRegression(max_iter=300, class_weight="balanced"),
+        extra=EXTRA,
+        only_for="images",
     ),
 )
 METHODS = {method.name: method for method in _ENTRIES}

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from heatlens.errors import InputError
 from heatlens.learn.catalogue import method_named
+from heatlens.learn.deep.base import Network
 from heatlens.learn.folds import Fold, split
 from heatlens.learn.predictor import Predictor, extracted
 from heatlens.learn.recipe import Recipe
@@ -76,12 +77,15 @@ class Diagnosis:
     rules: list[str]
     loss_by_epoch: list[float]
     out_of_bag: float | None
+    development_loss_by_epoch: Sequence[float] = ()
 
 
 def diagnose(samples: Samples, predictor: Predictor) -> Diagnosis:
     """Gather the evidence about a predictor, from some of the samples (those of its `Evaluation`)."""
     recipe, learner = predictor.recipe, predictor.pipeline[-1]
     learner = learner if predictor.classes else learner.estimators_[0]
+    if isinstance(learner, Network):  # its own curves tell of over-fitting, without twenty more trainings
+        return Diagnosis({}, None, None, None, [], learner.loss_curve_, None, learner.development_curve_)
     few = extracted(samples.thinned(CURVE_SAMPLES, recipe.seed))[0]
     folds = split(few, CURVE_FOLDS)
     with quietly():

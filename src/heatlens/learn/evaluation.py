@@ -84,7 +84,7 @@ class Evaluation:
         scores = class_scores(counts)
         if self.recipe.costs:
             scores["cost"] = float((counts * self.recipe.cost_matrix(classes)).sum() / counts.sum())
-        if self.recipe.false_alarm_rate or self.recipe.method == "one-class":
+        if self.recipe.false_alarm_rate or self.recipe.one_class:
             sound = self.recipe.sound_index(classes)
             scores["false_alarm_rate"] = float(1 - counts[sound, sound] / max(counts[sound].sum(), 1))
         return scores

@@ -13,6 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from heatlens.errors import InputError, unknown
 from heatlens.learn import estimators as own
 from heatlens.learn.catalogue import AUTO, MAX_POLYNOMIAL_TERMS, Method, Settings, method_named
+from heatlens.learn.deep import DeepAutoencoder
 from heatlens.learn.samples import Feature, Samples
 from heatlens.learn.settings import configured
 from heatlens.learn.threads import on_one_core, quietly
@@ -38,6 +39,10 @@ REDUCERS: dict[str, Callable[[int, int], Steps]] = {
         ("rescale", StandardScaler()),
     ],
     "autoencoder": lambda count, seed: [("reduce", own.Autoencoder(count, random_state=seed))],
+    "stacked-autoencoder": lambda count, seed: [
+        ("reduce", DeepAutoencoder((64, 32), count, pretrain=True, epochs=20, random_state=seed)),
+        ("rescale", StandardScaler()),
+    ],
 }
 
 
@@ -92,8 +97,9 @@ def _parts(method: Method, settings: Settings, samples: Samples, seed: int) -> t
         key, default = method.members
         names = own_settings.pop(key, default if samples.classes else ("bayesian-linear", "svm", "forest"))
         members = [method_named(name) for name in (names if isinstance(names, list | tuple) else [names])]
-        if any(member.name in (AUTO, "one-class") for member in members):
-            raise InputError(f"{method.name} cannot be built on auto or one-class")
+        for member in members:
+            if member.name == AUTO or member.learns_from == "sound" or member.only_for:
+                raise InputError(f"{method.name} cannot be built on {member.name}")
         join = _fused if key == "methods" else _wrapped
         steps, estimator = join(method, members, settings, own_settings, samples, seed)
     else:

@@ -92,7 +92,7 @@ def fit_posed(samples: Samples, recipe: Recipe) -> Predictor:
         if not held_out:
             raise InputError("too few samples to choose a threshold")
         decision = best_decision(recipe, samples.classes, held_out[0].truth, held_out[0].outputs)
-    learned = samples.take(samples.y == 0) if recipe.method == "one-class" else samples
+    learned = samples.take(samples.y == 0) if recipe.one_class else samples
     few = learned.thinned(SUMMARY_SAMPLES, recipe.seed)
     familiar = Familiar().fit(few.x)
     tried = tuple((str(trial.recipe), trial.score) for trial in trials)

@@ -54,6 +54,11 @@ class Recipe:
     def __str__(self) -> str:
         return f"{self.method} {written(self.settings)}".strip()
 
+    @property
+    def one_class(self) -> bool:
+        """Whether the method learns from sound samples only, and calls the rest anomalies."""
+        return method_named(self.method).learns_from == "sound"
+
     def posed(self, samples: Samples) -> Samples:
         """Return the samples as this recipe sees them, or refuse them. For one-class, they are sound or anomalies."""
         if samples.task not in method_named(self.method).tasks:
@@ -62,7 +67,7 @@ class Recipe:
             raise InputError("costs and a false-alarm rate apply to classes, and this target is a number")
         if len(samples) > (most := method_named(self.method).most_samples):
             raise InputError(f"{self.method} takes at most {most:,} samples, not {len(samples):,}; try boosted-trees")
-        if self.method != "one-class":
+        if not self.one_class:
             samples.require_learnable()
             return samples
         sound = self.sound_index(samples.classes)

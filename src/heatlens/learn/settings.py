@@ -5,7 +5,7 @@ from typing import Any
 
 from heatlens.errors import InputError, unknown
 
-SEQUENCES = {"layers", "hidden_layer_sizes", "feature_weights", "methods", "weights", "priors"}
+SEQUENCES = {"layers", "hidden_layer_sizes", "feature_weights", "methods", "weights", "priors", "shape"}
 """Settings whose value can be a list. A list for any other is a set of values to search."""
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
@@ -19,6 +19,7 @@ _SPELLINGS = {
     "standardized": "standardised",
     "minmax": "0-1",
 }
+_VERBATIM = {"backbone", "start"}  # these name a file, in which the case of a letter matters
 _NOT_FOR_USERS = {"random_state", "n_jobs", "verbose", "warm_start", "categorical", "estimator", "estimators", "memory"}
 
 
@@ -30,7 +31,7 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
         values = [_value(word.strip()) for word in text.strip("()[]").split(",") if word.strip()]
         if not (key and values):
             raise InputError(f"a setting is written KEY=VALUE, not {pair!r}")
-        settings[key] = values if len(values) > 1 else values[0]
+        settings[key] = text if _is_verbatim(key) else values if len(values) > 1 else values[0]
     return settings
 
 
@@ -40,7 +41,7 @@ def tidy(settings: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in settings.items():
         *member, name = key.lower().split(".")
         name = "C" if name == "c" else name.replace("-", "_")
-        tidied[".".join([*member, name])] = _plain(value)
+        tidied[".".join([*member, name])] = str(value) if _is_verbatim(key) else _plain(value)
     return tidied
 
 
@@ -71,6 +72,10 @@ def configured(estimator: Any, name: str, settings: Mapping[str, Any], aliases: 
     if "random_state" in estimator.get_params(deep=False):
         estimator.set_params(random_state=seed)
     return estimator
+
+
+def _is_verbatim(key: str) -> bool:
+    return key.lower().rpartition(".")[2] in _VERBATIM
 
 
 def _plain(value: Any) -> Any:

@@ -1,8 +1,10 @@
 """The model file: a zip of ``model.json`` and, for each predictor, its fitted objects in skops's format.
 
+The weights of each neural network are a further member, in the safetensors format.
 Nothing is unpickled. Only types that skops itself trusts, and those listed here, are ever built.
 """
 
+import copy
 import json
 import os
 import warnings
@@ -16,7 +18,8 @@ from typing import Any
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.learn import estimators
+from heatlens.learn import deep, estimators
+from heatlens.learn.deep.base import Network, require_extra
 from heatlens.learn.familiar import Familiar
 from heatlens.learn.predictor import Predictor, parts_of
 from heatlens.learn.recipe import Decision, Recipe
@@ -32,6 +35,9 @@ _FITTED = ("pipeline", "familiar", "extractor", "checks")
 
 TRUSTED_TYPES = (
     *(f"{kind.__module__}.{kind.__name__}" for kind in (Familiar, *(vars(estimators)[n] for n in estimators.__all__))),
+    *(f"{kind.__module__}.{kind.__name__}" for kind in (vars(deep)[name] for name in deep.__all__)),
+    "heatlens.features.images.assembly.Assembly",
+    "heatlens.features.images.sift.Vocabulary",
     "numpy.dtype",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -54,12 +60,15 @@ class ModelFile:
         Whatever else that kind of model needs, as plain JSON values: its scores, for one.
     versions
         Of the libraries that fitted it.
+    weights
+        By name, as safetensors: those of networks that are no part of a predictor.
     """
 
     kind: str
     predictors: Mapping[str, Predictor]
     details: Mapping[str, Any]
     versions: Mapping[str, str] = field(default_factory=lambda: _versions())
+    weights: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
 
 def write_model(path: str | os.PathLike[str], model: ModelFile) -> None:
@@ -73,11 +82,19 @@ def write_model(path: str | os.PathLike[str], model: ModelFile) -> None:
         "versions": model.versions,
         "details": model.details,
         "predictors": {name: _described(predictor) for name, predictor in model.predictors.items()},
+        "weights": list(model.weights),
     }
+    weights = dict(model.weights)
     with atomic_file(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(INDEX, json.dumps(index, indent=1))
         for name, predictor in model.predictors.items():
-            archive.writestr(f"{name}.skops", skops.io.dumps({key: getattr(predictor, key) for key in _FITTED}))
+            fitted = {key: getattr(predictor, key) for key in _FITTED}
+            fitted = copy.deepcopy(fitted) if _networks(fitted) else fitted
+            for number, network in enumerate(_networks(fitted), 1):  # each keeps only the name of its weights
+                weights[f"{name}-{number}"], network.weights_ = network.weights_, f"{name}-{number}".encode()
+            archive.writestr(f"{name}.skops", skops.io.dumps(fitted))
+        for name, content in weights.items():
+            archive.writestr(f"{name}.safetensors", content, zipfile.ZIP_STORED)
 
 
 def require_model_path(path: str | os.PathLike[str]) -> None:
@@ -102,7 +119,8 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
             if index["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path} was written by a newer Heatlens; upgrade to open it")
             predictors = {name: _restored(archive, name, entry) for name, entry in index["predictors"].items()}
-            model = ModelFile(index["kind"], predictors, dict(index["details"]), dict(index["versions"]))
+            weights = {name: archive.read(f"{name}.safetensors") for name in index.get("weights", ())}
+            model = ModelFile(index["kind"], predictors, dict(index["details"]), dict(index["versions"]), weights)
             same = all(_gives(predictors[name], entry["check_outputs"]) for name, entry in index["predictors"].items())
     except (InputError, PermissionError):
         raise
@@ -139,6 +157,9 @@ def _restored(archive: zipfile.ZipFile, name: str, entry: dict[str, Any]) -> Pre
         _require_small(inner)
     fitted = skops.io.loads(archive.read(f"{name}.skops"), trusted=list(TRUSTED_TYPES))
     _require_sound_trees(fitted)
+    for network in _networks(fitted):
+        require_extra("this model")
+        network.weights_ = archive.read(f"{network.weights_.decode()}.safetensors")
     return Predictor(
         Recipe(entry["method"], entry["settings"], entry["seed"]),
         tuple(Feature(each["name"], tuple(each["categories"])) for each in entry["features"]),
@@ -147,6 +168,10 @@ def _restored(archive: zipfile.ZipFile, name: str, entry: dict[str, Any]) -> Pre
         decision=Decision(**entry["decision"]),
         **{key: fitted[key] for key in _FITTED},
     )
+
+
+def _networks(fitted: Any) -> list[Network]:
+    return [part for part in parts_of(fitted) if isinstance(part, Network) and hasattr(part, "weights_")]
 
 
 def _gives(predictor: Predictor, recorded: list[list[float]]) -> bool:

@@ -21,10 +21,15 @@ _worker = threading.local()
 _libraries = cache(ThreadpoolController)
 
 
+def is_worker() -> bool:
+    """Tell whether this thread is one of several that share the cores."""
+    return getattr(_worker, "busy", False)
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hold back the libraries' warnings about convergence and small classes: the held-out score tells of those."""
-    if getattr(_worker, "busy", False):  # the filters are global, and the thread that started this one has set them
+    if is_worker():  # the filters are global, and the thread that started this one has set them
         yield
         return
     with warnings.catch_warnings():
@@ -37,17 +42,17 @@ def quietly() -> Iterator[None]:
 @contextmanager
 def on_one_core() -> Iterator[None]:
     """Keep a fit's many small matrix products on this thread. Shared out, they mostly wait for each other."""
-    with nullcontext() if getattr(_worker, "busy", False) else tiles.one_blas_thread():
+    with nullcontext() if is_worker() else tiles.one_blas_thread():
         yield
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
     """Return `work` of each item, in order. Work that is already in a thread stays there."""
-    if len(items) < 2 or getattr(_worker, "busy", False):
+    if len(items) < 2 or is_worker():
         return [work(item) for item in items]
 
     def alone(item: Item) -> Result:
-        if not getattr(_worker, "busy", False):
+        if not is_worker():
             _worker.busy = True
             _libraries().select(user_api="openmp").limit(limits=1)  # this limit belongs to the thread
         return work(item)

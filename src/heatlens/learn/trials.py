@@ -8,6 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
 from heatlens.errors import InputError
+from heatlens.learn.catalogue import method_named
 from heatlens.learn.folds import Fold, split
 from heatlens.learn.pipelines import build, explained
 from heatlens.learn.recipe import Recipe
@@ -45,13 +46,13 @@ class Trial:
 
 def fit_pipeline(samples: Samples, recipe: Recipe) -> Pipeline:
     """Fit a recipe that has one value for each setting."""
-    if recipe.method == "one-class":
+    if recipe.one_class:
         samples = samples.take(samples.y == 0)
-    elif recipe.method != "self-training":
+    elif method_named(recipe.method).learns_from == "labelled":
         samples = samples.take(samples.labelled)
     with explained(str(recipe)):
         pipeline = build(recipe.method, recipe.settings, samples, recipe.seed)
-        if samples.classes and recipe.method != "one-class" and np.ptp(samples.y[samples.labelled]) == 0:
+        if samples.classes and not recipe.one_class and np.ptp(samples.y[samples.labelled]) == 0:
             samples = samples.take(samples.labelled)  # a fold whose groups hold one class can only answer that class
             pipeline = Pipeline([pipeline.steps[0], ("learn", DummyClassifier())])
         return pipeline.fit(samples.x, samples.y)

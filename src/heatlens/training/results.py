@@ -150,7 +150,8 @@ def compared(
 def recipes_for(methods: Sequence[str], task: str, settings: Mapping[str, Any], **shared: Any) -> list[Recipe]:
     """Return a recipe for each method. The setting ``svm.C`` goes to one method, and ``scale`` to all."""
     if list(methods) == ["all"]:
-        methods = [name for name, method in METHODS.items() if task in method.tasks and name != "one-class"]
+        comparable = (each for each in METHODS.values() if each.learns_from != "sound" and not each.extra)
+        methods = [each.name for each in comparable if task in each.tasks]
     names = list(dict.fromkeys(Recipe(name).method for name in methods or USUAL_METHODS[task]))
     own: dict[str, dict[str, Any]] = {name: {} for name in names}
     for key, value in settings.items():

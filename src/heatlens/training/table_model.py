@@ -120,7 +120,7 @@ def tested(training: Training, table: Table) -> Evaluation:
         y, classes = np.column_stack([table.numbers(name) for name in predictor.targets]), predictor.classes
     else:
         y, classes = class_codes(table, predictor.targets[0], predictor.classes)
-        if predictor.recipe.method == "one-class":
+        if predictor.recipe.one_class:
             y, classes = np.minimum(y, 1), predictor.classes
         if classes != predictor.classes:
             raise InputError(f"{table.source} has a class that the training data lacks: {classes[-1]!r}")

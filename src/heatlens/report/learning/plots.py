@@ -88,6 +88,18 @@ def line(axes: Any, values: Mapping[int, float], across: str, up: str) -> None:
     axes.locator_params("x", integer=True)
 
 
+def losses(axes: Any, learned: Sequence[float], development: Sequence[float]) -> None:
+    """A network's loss by epoch, with the epoch that was kept."""
+    epochs, best = np.arange(1, len(learned) + 1), int(np.argmin(development))
+    axes.plot(epochs, learned, color=colour(1), label="Learned from")
+    axes.plot(epochs, development, color=colour(0), label="Development set")
+    axes.plot(best + 1, development[best], "o", color=colour(0), label=f"Kept: epoch {best + 1}")
+    axes.set(xlabel="Epoch", ylabel="Loss")
+    axes.set_ylim(0, min(1.05 * max(*learned, *development), 4 * max(np.median(learned), np.median(development))))
+    axes.locator_params("x", integer=True)
+    axes.legend()
+
+
 def bars(axes: Any, values: Mapping[str, float], label: str, spreads: Sequence[float] | None = None) -> None:
     """The first of some named values."""
     names = list(values)[: len(spreads) if spreads else MOST_BARS]

@@ -1,0 +1,63 @@
+"""What every network's estimator shares. Nothing here loads PyTorch."""
+
+from importlib.util import find_spec
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+
+from heatlens.errors import InputError
+
+EXTRA = "deep"
+
+
+def has_extra(*more: str) -> bool:
+    """Tell whether PyTorch and safetensors are installed, and any `more` packages."""
+    return all(find_spec(name) for name in ("torch", "safetensors", *more))
+
+
+def require_extra(what: str, *more: str) -> None:
+    """Refuse to go on without the packages of the extra."""
+    if not has_extra(*more):
+        needed = " and ".join(["PyTorch", *more])
+        raise InputError(f'{what} needs {needed}; install the extra with: pip install "heatlens[{EXTRA}]"')
+
+
+class Network(BaseEstimator):
+    """An estimator that keeps its network as plain bytes, and builds it anew to answer.
+
+    Attributes
+    ----------
+    weights_
+        In the safetensors format. A model file stores them as a member of their own.
+    loss_curve_, development_curve_
+        The loss by epoch, on the samples learned from and on those that only decide when to stop.
+    """
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    patience: int
+    device: str
+    random_state: int | None
+    weights_: bytes
+    loss_curve_: list[float]
+    development_curve_: list[float]
+
+    def _begin(self, **counts: Any) -> np.random.Generator:
+        """Check the shared settings and any further `counts`, and return the source of all that is random in a fit."""
+        require_extra("a neural network")
+        require_counts(epochs=self.epochs, batch_size=self.batch_size, patience=self.patience, **counts)
+        if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) <= 1):
+            raise InputError(f"learning_rate must be above 0 and at most 1, not {self.learning_rate}")
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+
+def require_counts(**counts: Any) -> None:
+    """Refuse a setting that is not a whole number above zero, or a list of such."""
+    for name, value in counts.items():
+        values = np.ravel(np.array(value, object))
+        if not len(values) or not all(isinstance(each, Integral) and int(each) > 0 for each in values):
+            raise InputError(f"{name} takes whole numbers above zero, not {value}")
