@@ -4,10 +4,13 @@ No system says so. A recording counts as finished when nothing holds it open for
 for a while. Its inspection starts early in that wait, and is thrown away if the recording changes after all.
 """
 
+import os
+import re
 import signal
 import statistics
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -73,5 +76,14 @@ def is_held_open(file: Path) -> bool:
                 fcntl.fcntl(stream, fcntl.F_SETSIG, signal.SIGURG)  # should a writer come now, the signal is harmless
                 fcntl.fcntl(stream, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         except OSError as error:
-            return isinstance(error, BlockingIOError)
+            return isinstance(error, BlockingIOError) and not _is_remote(file)
+    return False
+
+
+def _is_remote(file: Path) -> bool:
+    """Tell a file on one of Linux's network file systems, which refuse a lease whether or not there is a writer."""
+    with suppress(OSError):
+        device, mounts = file.stat().st_dev, Path("/proc/self/mountinfo").read_bytes()
+        line = rb"(?m)^\d+ \d+ %d:%d .* - (nfs|cifs|smb|ceph)" % (os.major(device), os.minor(device))
+        return re.search(line, mounts) is not None
     return False

@@ -51,7 +51,7 @@ class ReferencePlate:
     datum: Datum | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "recording", Path(self.recording))
+        object.__setattr__(self, "recording", Path(self.recording).resolve())
         object.__setattr__(self, "setup", _checked(self.setup))
         if not self.defects:
             raise InputError("a reference plate needs at least one defect")
