@@ -18,6 +18,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "reference": {"metavar": "RECORDING", "help": "a good part; report only the differences from it"},
     "lock_in_hz": {"type": float, "metavar": "HZ", "help": "frequency of periodic heating (default: found)"},
     "max_diameter_mm": {"type": float, "metavar": "MM", "help": "reject the part for a wider subsurface indication"},
+    "model": {"metavar": "FILE", "help": "a model that 'heatlens train' made from recordings"},
     "procedure": {"metavar": "FILE.toml", "help": "the set-up, acceptance limits, zones and datum"},
     "part": {"metavar": "NAME", "help": "for the report: the part's name or number"},
     "serial": {"metavar": "NUMBER", "help": "its serial number"},

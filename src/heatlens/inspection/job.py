@@ -2,7 +2,7 @@
 
 import html
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from heatlens.inspection.analysis import Analysis, analyse
 from heatlens.inspection.coverage import advise, find_coverage
 from heatlens.inspection.files import write_result
 from heatlens.inspection.record import check_plate, limits_of, recorded
+from heatlens.inspection.revision import Model, ModelLike, as_model
 from heatlens.inspection.roi import Roi
 from heatlens.inspection.verdict import judge, require_classes
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
@@ -32,7 +33,9 @@ Input = Recording | np.ndarray | str | os.PathLike[str]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inspection(Result):
-    """The result of `inspect`. It shows its report in a notebook."""
+    """The result of `inspect`. It shows its report in a notebook, and has an `analysis` only if that was asked for."""
+
+    analysis: Analysis | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the report and the files beside it. An existing folder is replaced only if it is an unedited result."""
@@ -60,11 +63,13 @@ def inspect(
     reference: Input | None = None,
     lock_in_hz: float | None = None,
     max_diameter_mm: float | None = None,
+    model: ModelLike | None = None,
     procedure: ProcedureLike | None = None,
     part: str | None = None,
     serial: str | None = None,
     operator: str | None = None,
     equipment: str | None = None,
+    keep_analysis: bool = False,
     **reading: Any,
 ) -> Inspection:
     """Find the flaws in a recording, with the class, size and depth of each.
@@ -84,10 +89,14 @@ def inspect(
         The frequency of periodic heating, which is otherwise found.
     max_diameter_mm
         Reject the part for any subsurface indication wider than this.
+    model
+        A model that `heatlens.train` made from recordings, or its file.
     procedure
         A `Procedure` or its file: the set-up, limits and datum. Other keywords may add to it, but not contradict it.
     part, serial, operator, equipment
         Names for the report.
+    keep_analysis
+        Keep what the result was judged from, so that `heatlens.inspection.review` can judge it again.
     **reading
         Options of `heatlens.open`, such as ``fps``, where a path or an array is given.
 
@@ -108,9 +117,11 @@ def inspect(
         reference=reference,
         lock_in_hz=lock_in_hz,
         max_diameter_mm=max_diameter_mm,
+        model=model,
         **reading,
     )
     result = _inspect(recording, procedure, **options)
+    result = result if keep_analysis else replace(result, analysis=None)
     missed = check_plate(procedure, options, inspect)
     return recorded(result, procedure, missed, part=part, serial=serial, operator=operator, equipment=equipment)
 
@@ -126,11 +137,13 @@ def _inspect(
     reference: Input | None = None,
     lock_in_hz: float | None = None,
     max_diameter_mm: float | None = None,
+    model: ModelLike | None = None,
     **reading: Any,
 ) -> Inspection:
     setup = Setup(pixel_mm, material, diffusivity, thickness_mm)
     require_positive(max_diameter_mm=max_diameter_mm)
-    require_classes(procedure.limits, ())
+    taught = as_model(model)
+    require_classes(procedure.limits, taught.class_names.values() if taught else ())
     unread = isinstance(recording, Recording) and [key for key in reading if not _holds(recording, key, reading[key])]
     if unread and (reference is None or isinstance(reference, Recording)):
         raise InputError(f"{', '.join(unread)} cannot apply to a recording that is already open; see heatlens.open")
@@ -138,11 +151,25 @@ def _inspect(
     good = None if reference is None else _opened(reference, reading)
     settings = asdict(setup) | {"fps": None} | reading | {"roi": _described(roi), "reference": good and good.name}
     settings |= {"lock_in_hz": lock_in_hz, "max_diameter_mm": max_diameter_mm}
+    settings |= {"model": Path(model).name if isinstance(model, str | os.PathLike) else model and "given in Python"}
     try:
         analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz)
     except NoHeatingError as error:
         return _unheated(recording, settings, str(error))
-    return conclude(analysis, settings, procedure)
+    return conclude_with(taught, analysis, settings, procedure) if taught else conclude(analysis, settings, procedure)
+
+
+def conclude_with(
+    model: Model, analysis: Analysis, settings: dict[str, Any], procedure: Procedure | None = None
+) -> Inspection:
+    """Do as `conclude` does, with the findings as a model sees them."""
+    revision = model.revise(analysis)
+    result = conclude(replace(analysis, findings=revision.findings), settings, procedure)
+    warnings = (*revision.warnings, *result.warnings)
+    result = replace(result, class_names=revision.class_names, maps=(*result.maps, *revision.maps), warnings=warnings)
+    if result.verdict == "accept" and (doubts := revision.doubts(result.limits)):
+        return replace(result, verdict="inconclusive", reasons=doubts)
+    return result
 
 
 def conclude(analysis: Analysis, settings: dict[str, Any], procedure: Procedure | None = None) -> Inspection:
@@ -168,6 +195,7 @@ def conclude(analysis: Analysis, settings: dict[str, Any], procedure: Procedure 
         warnings=exhibits.warnings_of(analysis),
         advice=advise(analysis, coverage, clock),
         preparation=exhibits.preparation_facts(analysis),
+        analysis=analysis,
     )
 
 
