@@ -12,7 +12,7 @@ from heatlens.errors import InputError
 from heatlens.progress import watching
 from heatlens.version import __version__
 
-COMMANDS: tuple[str, ...] = ("demo", "inspect", "batch", "pod", "learning", "simulate", "files")
+COMMANDS: tuple[str, ...] = ("demo", "inspect", "view", "batch", "pod", "learning", "simulate", "files")
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
@@ -37,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(arguments.run(arguments) or 0)
     except InputError as error:
         message = str(error)
+    except BrokenPipeError:  # whoever was reading the output has seen enough
+        sys.stdout = io.StringIO()
+        return EXIT_INTERRUPTED
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except KeyboardInterrupt:

@@ -17,7 +17,8 @@ def steady(rise: np.ndarray) -> tuple[float, np.ndarray]:
         _fine_pattern(cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
         for image in rise
     ]
-    steps, variances = np.moveaxis([(np.zeros(2), np.ones(2) * 1e-9), *map(_shift, pictures, pictures[1:])], 1, 0)
+    measured = np.array([(np.zeros(2), np.full(2, 1e-9)), *map(_shift, pictures, pictures[1:])])
+    steps, variances = measured[:, 0], measured[:, 1]
     shifts = shrink * np.cumsum(steps * np.maximum(1 - 2 * variances / (steps**2 + 1e-12), 0), axis=0)
     largest, in_view = float(np.hypot(*shifts.T).max()), np.ones((rows, columns), bool)
     if not (np.abs(shifts) > np.maximum(LEAST_DRIFT_PX, 5 * shrink * np.sqrt(variances.cumsum(axis=0)))).any():

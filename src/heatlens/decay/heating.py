@@ -99,9 +99,11 @@ def find_periodic_heating(clock: np.ndarray, seen: Survey, frequency: float | No
     found = float(np.abs(np.fft.rfft(swing, 8 * len(even))).argmax() / (8 * len(even) * (even[1] - even[0])))
     # A pulse or a step warms the part in one burst, and periodic heating in one each cycle.
     pace = np.diff(np.interp(np.linspace(clock[0], clock[-1], int(8 * found * span) + 9), clock, seen.level))
-    bursts = np.count_nonzero(np.diff(pace > max(0.3 * pace.max(), np.median(pace)), prepend=False)) / 2
+    bursts = np.count_nonzero(np.diff(pace > max(0.3 * pace[8:].max(initial=0), np.median(pace)), prepend=False)) / 2
     steady = bursts >= max(0.7 * found * span, 0.75 * LEAST_CYCLES) and explained(found) > 0.5 * swing @ swing
-    if not (steady and found * span >= 0.9 * LEAST_CYCLES and swing.std() > 0.3 * seen.noise):
+    if not (
+        steady and found * span >= 0.9 * LEAST_CYCLES and swing.std() > 0.3 * seen.noise + 0.002 * np.ptp(seen.level)
+    ):
         if frequency is None:
             return None
         if frequency * span < LEAST_CYCLES or explained(frequency) < 0.2 * swing @ swing or not swing.any():

@@ -106,8 +106,10 @@ def sort_frames(recording: Recording, *, lock_in_hz: float | None = None) -> Tim
         raise NoHeatingError(f"fewer than {LEAST_FRAMES} usable frames follow the heating")
     runs = np.convolve(frozen, np.ones(FREEZE_FRAMES))[:count] == FREEZE_FRAMES
     resumed = np.r_[False, runs[:-1] & ~frozen[1:]] & (frozen.mean() < 0.25)
-    frames, *left_out = (np.flatnonzero(which & warm) for which in (usable, held, torn, saturated, resumed))
-    return Timeline(heating, ages, frames, *left_out, ceiling=ceiling, rescaled=rescaled, survey=seen)  # type: ignore[misc]
+    frames, held, torn, saturated, resumed = (
+        np.flatnonzero(which & warm) for which in (usable, held, torn, saturated, resumed)
+    )
+    return Timeline(heating, ages, frames, held, torn, saturated, resumed, ceiling, rescaled, seen)
 
 
 def cold_levels(recording: Recording, timeline: Timeline) -> list[tuple[int, np.ndarray]]:

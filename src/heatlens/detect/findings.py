@@ -20,7 +20,7 @@ from heatlens.recording.tiles import one_blas_thread
 NINETY = 1.645  # standard deviations to either side
 SINK_DOUBT = 0.11  # in the depth of water or metal, whose own thickness and conduction are not fitted
 SIZE_DOUBT = 0.04  # of the forward model itself, on simulated plates
-VAGUE_DEPTH = 0.5  # a depth less certain than this, as a share of itself, is not given
+VAGUE_DEPTH = 0.4  # a depth less certain than this, as a share of itself, is not given
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,10 @@ class Findings:
     Attributes
     ----------
     indications
-        Subsurface ones first, then from the top of the frame down. Besides their attributes, subsurface ones carry
-        these `measures`: ``log_resistance`` (over that of the material above), ``hollow`` (1 where a hole fits better
-        than a gap), ``hollow_evidence`` (by how much, from -1 to 1), ``log_gain`` (contrast over the model's), ``depth_share`` (of the
-        thickness or of the reach), ``log_aspect`` (radius over the distance heat spreads on its way up) and ``misfit``.
+        Subsurface ones first, then from the top of the frame down. Subsurface ones carry these `measures`:
+        ``log_resistance`` (over that of the material above), ``hollow`` (1 where a hole fits better than a gap),
+        ``hollow_evidence`` (by how much, from -1 to 1), ``log_gain`` (contrast over the model's), ``depth_share`` (of
+        the thickness), ``log_aspect`` (radius over the distance heat spreads on its way up) and ``misfit``.
     classes
         The code of each pixel, as in `heatlens.io.labels`.
     score
@@ -113,7 +113,7 @@ def numbered(indications: list[Indication]) -> tuple[Indication, ...]:
 def describe(
     group: list[Flaw], contrast: Contrast, residual: np.ndarray, inspected: np.ndarray, setup: Setup
 ) -> Indication | None:
-    """Return a fitted flaw and its lobes as one indication, or None if none of it lies on the inspected pixels."""
+    """Return a fitted flaw and its lobes as one indication, or None if it lies outside what was inspected."""
     flaw, *lobes = group
     assert flaw.errors is not None
     margin = max((np.hypot(*(lobe.values - flaw.values)[[X, Y]]) + 2 * lobe.radius for lobe in lobes), default=0)
@@ -125,7 +125,7 @@ def describe(
         fine = cv2.morphologyEx(fine.view(np.uint8), cv2.MORPH_CLOSE, bridge).view(bool)
     fine &= dilated(inside).repeat(fineness, axis=0).repeat(fineness, axis=1)
     cover = resized(fine, inside.shape) * inside
-    if not cover.any():
+    if cover.sum() < 1:
         return None
     mask = cover >= min(0.5, cover.max())
     curve = contrast.telling(residual[:, *window][:, mask].mean(axis=1))

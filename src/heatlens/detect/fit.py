@@ -7,19 +7,17 @@ import numpy as np
 
 from heatlens.decay.bad_pixels import fill
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.flaw import DEPTH, GAIN, OPTICS_PX, STRENGTH, SPREAD_X, Flaw, combined, rate_nodes
+from heatlens.detect.flaw import DEPTH, GAIN, OPTICS_PX, SPREAD_X, STRENGTH, Flaw, combined, rate_nodes
 from heatlens.detect.images import to_waves, wavenumbers, waves
 from heatlens.detect.search import BAND_WAVENUMBER, Level
 from heatlens.detect.shapes import DIAMOND, FULLY_SQUARE, SIZE, SQUARE
 from heatlens.detect.spreading import blurring
-from heatlens.physics.flaw import Kind
 
 MOST_WAVES = 26  # along each axis of the window
 FINEST_WAVE = 14.0  # wavenumber times radius; the template's points cannot carry finer ones
 MODEL_ERROR = 0.015  # of a flaw's contrast in each bin, at its onset
 LATE_MODEL_ERROR = 0.015  # more for each factor e in time after that, when its heat has reached its neighbours
 NUDGE = 0.01
-_WAVE_STARTS: list[tuple[Kind, float]] = [("gap", -2), ("gap", 1.5), ("sink", 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +69,15 @@ class Fit:
     def best_depth(self, flaw: Flaw, depths: np.ndarray) -> Flaw:
         """Return the flaw at the depth whose course in time fits best, and as strong as its contrast suggests."""
         jumps, trials = self._jumps(flaw), []
-        # The search cannot tell these apart under a wave, where it has only the phase to go by.
-        starts = _WAVE_STARTS if self.contrast.periodic else [(flaw.kind, flaw.values[STRENGTH])]
-        for depth, (kind, strength) in product(depths, starts):
-            trial = replace(flaw, kind=kind, values=flaw.values.copy())
+        # Under a wave, strength turns the phase as depth does.
+        for depth, strength in product(depths, (-2, 1.5) if self.contrast.periodic else (flaw.values[STRENGTH],)):
+            trial = replace(flaw, values=flaw.values.copy())
             trial.values[[DEPTH, STRENGTH]] = np.log(depth), strength
             model = combined(self._responses(trial), jumps)
-            scale = max(float(np.vdot(model, self.seen) / (np.vdot(model, model) + 1e-30)), 1e-3)
+            overlap, power = float(np.vdot(model, self.seen)), float(np.vdot(model, model)) + 1e-30
+            scale = min(max(overlap / power, 1e-3), 3 * np.exp(3 * self.contrast.scale_doubt))
             trial.values[STRENGTH] += np.clip(1.3 * np.log(scale), -3.5, 2.5)
-            trials.append((scale * np.vdot(model, self.seen), trial))
+            trials.append((scale * (2 * overlap - scale * power), trial))
         return max(trials, key=lambda scored: scored[0])[1]
 
     def run(self, flaw: Flaw, steps: int) -> Flaw:
@@ -96,7 +94,7 @@ class Fit:
 
         now = state(flaw)
         for _ in range(steps):
-            slopes = np.array([self._slope(now, index).ravel() for index in free])
+            slopes = np.array([self._slope(now, index).ravel() for index in free.tolist()])
             normal = (slopes @ slopes.T).astype(float) + np.diag(precision)
             pull = slopes @ (self.seen - now.model).ravel() - precision * (now.flaw.values - usual)[free]
             before = now.flaw.cost

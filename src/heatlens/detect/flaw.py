@@ -76,7 +76,7 @@ class Flaw:
 
     @property
     def spreading(self) -> Spreading:
-        return Spreading(math.exp(self.values[SPREAD_X]), math.exp(self.values[SPREAD_Y]), 0)
+        return Spreading.from_logs(self.values[SPREAD_X:])
 
     @property
     def blur_px(self) -> float:

@@ -98,7 +98,7 @@ def _basis(size: int) -> np.ndarray:
 def half_maximum(
     image: np.ndarray, mask: np.ndarray, x: int, y: int, reach: float = 16
 ) -> tuple[Window, np.ndarray, float]:
-    """Return the connected region round a point where `image` is past half of that region's own level, and the level."""
+    """Return the region round a point where `image` is past half of that region's own level, and the level."""
     level, sign = abs(float(image[y, x])), np.sign(image[y, x]) or 1
     for _ in range(3):
         while True:

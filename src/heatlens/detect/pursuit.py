@@ -9,7 +9,7 @@ from heatlens.detect.background import cooled_edges, find_background
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.fit import Fit
 from heatlens.detect.flaw import DEPTH, Flaw
-from heatlens.detect.images import Window
+from heatlens.detect.images import Window, blur
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
 from heatlens.detect.seeds import seed
 from heatlens.detect.shapes import X, Y
@@ -70,12 +70,15 @@ class Pursuit:
         return [found.flaw for found in self._found]
 
     def score(self) -> np.ndarray:
-        """Return the first search's highest score at each pixel, at any size up to that of the usual flaw."""
-        best = self._first_levels[0].score
-        for level in self._first_levels[1:3]:
+        """Return each pixel's highest score at the three finest sizes, signed as its contrast is."""
+        residual = self.contrast.telling(np.moveaxis(self.left + self.explained, 0, -1)).sum(axis=-1)
+        best = np.zeros_like(residual)
+        for level in self._first_levels[:3]:
             grow = np.eye(2, 3) * level.step
             score = cv2.warpAffine(level.score, grow, best.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-            best = np.where(np.abs(score) > np.abs(best), score, best)
+            # The band rings round a strong flaw, with the sign that the contrast does not have.
+            agrees = self.contrast.periodic | (score * blur(residual, level.step) > 0)
+            best = np.where(agrees & (np.abs(score) > np.abs(best)), score, best)
         return best
 
     def _look(self) -> None:
@@ -94,8 +97,9 @@ class Pursuit:
         flaw = seed(candidate, self.left, self.contrast, self.levels[0])
         flaw = self._fit(flaw).best_depth(flaw, trial_depths(self.contrast, 7))
         flaw = self._measured(self._fit(flaw).run(flaw, 2))
-        if _is_real(flaw, candidate, score, self.contrast) and not self._is_taken(*flaw.values[[X, Y]], flaw):
-            self._put(_Found(flaw, candidate, *flaw.render(self.contrast)))
+        x, y = flaw.values[[X, Y]]
+        if _is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
+            self._put(flaw, candidate)
 
     def _refit(self, some: list[_Found]) -> None:
         for found in track(some, "Measuring the flaws", len(some)):
@@ -104,7 +108,7 @@ class Pursuit:
             candidate = replace(found.candidate, level=levels[found.candidate.level.step])
             flaw = self._measured(found.flaw)
             if _is_real(flaw, candidate, self._standing(candidate), self.contrast):
-                self._put(_Found(flaw, candidate, *flaw.render(self.contrast)))
+                self._put(flaw, candidate)
 
     def _standing(self, candidate: Candidate) -> float:
         """Return a place's score now, over its threshold."""
@@ -131,7 +135,10 @@ class Pursuit:
     def _fit(self, flaw: Flaw) -> Fit:
         return Fit(flaw, self.left, self.contrast, self.levels, self.edges)
 
-    def _put(self, found: _Found) -> None:
+    def _put(self, flaw: Flaw, candidate: Candidate) -> None:
+        found = _Found(flaw, candidate, *flaw.render(self.contrast))
+        if np.abs(found.model).max() < self.contrast.faintest:
+            return
         self._found.append(found)
         self.left[:, *found.window] -= found.model
         self.explained[:, *found.window] += found.model
@@ -151,7 +158,10 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
     assert flaw.errors is not None
     if flaw.misfit > 5 and flaw.errors[DEPTH] > 0.3:  # it explains little of what is there, and has no depth of its own
         return False
-    return standing > (2.2 if slight else 0.95) and flaw.snr > candidate.threshold * (1.2 if flaw.radius < 1 else 1)
+    rows, columns = contrast.mask.shape
+    outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
+    odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < 0.8
+    return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
 
 
 def _near(one: _Found, other: _Found) -> bool:

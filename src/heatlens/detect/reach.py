@@ -26,7 +26,7 @@ class Reach:
     diameters_px
         At each depth; infinity where none would be found.
     deepest
-        Over √α: how deep a flaw six times as wide as it is deep, or an eighth of the frame, would be found. 0 where none would.
+        Over √α: how deep a wide flaw would be found; 0 where none would. Wide is six depths, or an eighth of the frame.
     shallowest
         Over √α: a flaw above this shows in the first usable picture, and may be called a surface mark.
     """
@@ -51,7 +51,7 @@ def find_reach(contrast: Contrast, levels: list[Level], px_per_depth: float | No
         for level, bank, curve in zip(levels, filters, curves, strict=True):
             score = (bank @ curve.T).max(axis=0) * light / (level.threshold + SURE)
             height = np.abs(contrast.telling(curve)).max(axis=1) * WHITE_GAIN / level.step
-            margin[:] = np.maximum(margin, np.minimum(score, height / (1.2 * contrast.faintest)))
+            margin[:] = np.maximum(margin, np.minimum(score, height / (0.5 * contrast.faintest)))
     logs = np.log(np.maximum.accumulate(margins) + 1e-12)
     diameters = np.array([2 * np.exp(np.interp(0, column, np.log(radii), right=np.inf)) for column in logs.T])
     diameters = np.maximum.accumulate(diameters)

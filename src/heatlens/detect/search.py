@@ -21,6 +21,7 @@ NOISE_FLOOR = 1e-4  # of the contrast; no model of a sound plate is better than 
 MARGIN = 1.2  # above the highest score that noise is likely to reach anywhere in the frame
 LUMPY_MARGIN = 0.8  # more where the noise is not the camera's, but the material's or the room's: it has longer tails
 PATTERN_MARGIN = 1.3  # more where the camera's own fixed pattern could not be taken out, for the same reason
+FEW_PIXELS = 250  # a level with no more than this gets 1 more again, since its noise is poorly known
 COOL_MARGIN = 2.0  # flaws that look cooler are rare, and every warm one has a cool-looking ring
 
 
@@ -96,7 +97,8 @@ class Candidate:
         height = np.abs(curve).max() * score / (filters[best] @ curves[best]) * WHITE_GAIN / step
         # Beside every flaw lies a ring of the other sign in the band, which is not there in the contrast itself.
         is_itself = filters[best] @ own > 0.4 * score and curve @ contrast.telling(band) > 0
-        return float(score / roughness[best]) if is_itself and height > contrast.faintest else 0.0
+        is_itself |= self.kind == "gap" and not contrast.levelled  # there the contrast itself has no sure zero
+        return float(score / roughness[best]) if is_itself and height > contrast.faintest / 8 else 0.0
 
 
 def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
@@ -127,12 +129,10 @@ def disc_curves(
 
 def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Level]:
     """Score every place at every size, learning the noise from the `sound` pixels."""
-    images, cover, plain = images * contrast.lighting, contrast.mask.astype(np.float32), sound.astype(np.float32)
-    depths, levels = trial_depths(contrast, DEPTHS), list[Level]()
-    # Under a wave, a slight gap near the surface leads in phase where the others lag.
-    flaws: list[tuple[Kind, float, float]] = [("gap", depth, 0.1 if contrast.periodic else 1.0) for depth in depths]
-    flaws[DEPTHS // 2 :] = [("gap", depth, 1.0) for depth in depths[DEPTHS // 2 :]]
-    flaws += [("sink", depth, 1.0) for depth in depths[::2] if not contrast.periodic]
+    images = images * contrast.lighting
+    cover: np.ndarray = contrast.mask.astype(np.float32)
+    plain: np.ndarray = sound.astype(np.float32)
+    levels: list[Level] = []
     while not levels or min(cover.shape) >= 8:
         step = 2 ** len(levels)
         near, band = _bell(cover, CENTRE), _band(images, cover)
@@ -141,7 +141,7 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
         covariance = _covariance(samples, usable.sum() / 8, levels[-1].covariance if levels else None)
         covariance += np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
 
-        curves = disc_curves(contrast, [step], 1.5 * step, flaws)[0]
+        curves = _curves(contrast, step)
         filters = matched(contrast.blinded(covariance), curves)
         roughness = np.array([max(robust_spread(row), 1.0) for row in filters @ samples])
         scores = (filters / roughness[:, None] * (step / WHITE_GAIN)).astype(np.float32) @ band
@@ -150,7 +150,7 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Le
         even = matched(contrast.blinded(levels[0].covariance if levels else covariance), curves)
         lumpy = np.median(np.sum(even * curves, axis=1) * roughness / np.sum(filters * curves, axis=1))
         threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + np.clip(lumpy - 1.5, 0, LUMPY_MARGIN)
-        threshold += PATTERN_MARGIN * (not contrast.levelled)
+        threshold += PATTERN_MARGIN * (not contrast.levelled) + min(FEW_PIXELS / (usable.sum() + 1), 2)
         levels.append(Level(step, covariance, curves, filters, roughness, score, float(threshold)))
         images, cover, plain = (
             np.array([cv2.pyrDown(image) for image in images]),
@@ -189,10 +189,18 @@ def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | Non
     for _ in range(3):
         distance = np.sum(samples * (np.linalg.inv(covariance + NOISE_FLOOR**2 * np.eye(bins)) @ samples), axis=0)
         typical = np.median(distance)
-        kept = samples[:, distance <= typical * (1 + 3.5 * np.sqrt(2 / bins))]
+        kept = samples[:, distance <= typical + abs(typical) * 3.5 * np.sqrt(2 / bins)]
         own = kept @ kept.T / kept.shape[1]
         covariance = trust * own + (1 - trust) * (own if finer is None else finer)
     return covariance
+
+
+def _curves(contrast: Contrast, step: int) -> np.ndarray:
+    if contrast.periodic:  # a flaw's phase may lead or lag
+        return np.resize([[0.0, 1.0], [0.0, -1.0]], (DEPTHS, 2))
+    depths = trial_depths(contrast, DEPTHS)
+    gaps: list[tuple[Kind, float, float]] = [("gap", depth, 1.0) for depth in depths]
+    return disc_curves(contrast, [step], 1.5 * step, [*gaps, *(("sink", depth, 1.0) for depth in depths[::2])])[0]
 
 
 def _band(images: np.ndarray, cover: np.ndarray) -> np.ndarray:

@@ -20,6 +20,9 @@ def seed(candidate: Candidate, images: np.ndarray, contrast: Contrast, finest: L
     """Outline a candidate in the earliest picture that shows it clearly, when heat has had least time to spread."""
     x, y, step = candidate.x, candidate.y, candidate.level.step
     kind = candidate.kind
+    if contrast.periodic:  # the phase alone cannot tell a sink from a slight gap, but a sink also damps the wave
+        swing, lead = images[:, *around(x, y, step, step, contrast.mask.shape)].mean(axis=(1, 2))
+        kind = "sink" if swing < -lead < 0 and swing < -2 * robust_spread(contrast.surface) else "gap"
     round_one = Flaw.usual(disc(), np.array([x, y, np.log(1.3 * step + 0.5), 0, 0, 0, 0]), kind, contrast)
     if abs(candidate.score) < CLEAR_SNR / 2:
         return round_one

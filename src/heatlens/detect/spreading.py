@@ -1,5 +1,6 @@
 """How the surface's own pattern spreads in the plane, which is all that changes on a sound plate."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from heatlens.decay.survey import robust_spread
 from heatlens.detect.images import Window, blur, from_waves, resized, to_waves, wavenumbers
+from heatlens.detect.setup import Setup
 
 Transfer = Callable[[int, np.ndarray], np.ndarray]
 """Given a bin and rates κ, the share of each wave of the reference image that is left in that bin."""
@@ -25,10 +27,24 @@ class Spreading:
     y: float
     doubt: float
 
+    @classmethod
+    def from_logs(cls, logs: np.ndarray, doubt: float = 0.0) -> "Spreading":
+        return cls(math.exp(logs[0]), math.exp(logs[1]), doubt)
+
     def rates(self, shape: tuple[int, ...], counts: tuple[int, int] | None = None) -> np.ndarray:
         """Return the rate κ at which each cosine wave of an image fades."""
         down, across = counts or shape
         return np.add.outer(self.y * wavenumbers(shape[0], down) ** 2, self.x * wavenumbers(shape[1], across) ** 2)
+
+
+def guess_spreading(setup: Setup, timed: bool, duration: float) -> Spreading:
+    """Return the in-plane diffusivities to expect before the texture has been looked at."""
+    named = setup.known_material()
+    if timed and setup.pixel_mm and named:
+        return Spreading(named.in_plane[0] / setup.pixel_mm**2, named.in_plane[1] / setup.pixel_mm**2, 0.7)
+    if timed and setup.pixel_mm and setup.diffusivity:
+        return Spreading.from_logs(np.log([1.5 * setup.diffusivity / setup.pixel_mm**2] * 2), 1.0)
+    return Spreading(8 / duration, 8 / duration, 1.5)
 
 
 def spread(reference: np.ndarray, mask: np.ndarray, spreading: Spreading, transfer: Transfer, bins: int) -> np.ndarray:
@@ -77,7 +93,7 @@ def fit_spreading(
     emphasis = np.clip(strength / np.median(strength) / 3, 1 / 3, 3) ** 2
 
     def predicted(logs: np.ndarray) -> np.ndarray:
-        rates = Spreading(*np.exp(logs), 0).rates(shape).astype(np.float32)
+        rates = Spreading.from_logs(logs).rates(shape).astype(np.float32)
         return from_waves(first * np.array([transfer(index, rates) for index in chosen]), shape)[:, inside]
 
     def cost(left: np.ndarray) -> float:
@@ -105,7 +121,7 @@ def fit_spreading(
     doubt = 3 * np.sqrt(np.diag(inverse @ (weighted @ weighted.T) @ inverse)[:2].max())  # pixels are not independent
     if np.min(scales[:, 0] / (change + 1e-9)) ** 2 > 1 - LEAST_EXPLAINED or doubt > guess.doubt:
         return guess, 0.0
-    return Spreading(*np.exp(logs).tolist(), max(float(doubt), 0.04)), fixed
+    return Spreading.from_logs(logs, max(float(doubt), 0.04)), fixed
 
 
 def texture_band(shape: tuple[int, ...]) -> np.ndarray:

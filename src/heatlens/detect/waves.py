@@ -7,11 +7,12 @@ import numpy as np
 from heatlens.decay import Timeline
 from heatlens.decay.bad_pixels import dilated, fill, find_dead, find_part
 from heatlens.decay.survey import robust_spread
-from heatlens.detect.contrast import Contrast, edge_doubt, guess_spreading
+from heatlens.detect.contrast import Contrast
+from heatlens.detect.doubt import edge_doubt
 from heatlens.detect.images import blur, blur_within, bounds, from_waves, to_waves
 from heatlens.detect.marks import find_marks, without_lamps
 from heatlens.detect.setup import Setup
-from heatlens.detect.spreading import Spreading, most_textured, texture_band
+from heatlens.detect.spreading import Spreading, guess_spreading, most_textured, texture_band
 from heatlens.detect.wall import choose_diffusivity
 from heatlens.maps import Swing
 from heatlens.physics.flaw import Disc, Sampling, Slab
@@ -79,15 +80,17 @@ def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sam
     amplitudes = to_waves(np.log(wave[window] + 1e-6)) * texture_band(shape)
 
     def left(logs: np.ndarray) -> float:
-        sharp = amplitudes * slab.sharpening(sampling, Spreading(*np.exp(logs), doubt=0).rates(shape))
+        sharp = amplitudes * slab.sharpening(sampling, Spreading.from_logs(logs).rates(shape))
         ahead, level = (robust_spread(from_waves(part, shape)[inside]) for part in (sharp.imag, sharp.real))
-        return ahead / (level + 1e-12)
+        return float(
+            ahead / (level + 1e-12) * (1 + 0.03 * (logs[0] - logs[1]) ** 2)
+        )  # isotropic, unless shown not to be
 
     logs = np.log([guess.x, guess.y])
-    for step in (1.5, 0.7, 0.35, 0.17, 0.08, 0.04):
+    for step in (1.5, 0.7, 0.5, 0.35, 0.17, 0.08, 0.04):
         for direction in ((1, 1), (1, -1)):
             logs = min((logs + side * step * np.array(direction) for side in (0, -1, 1)), key=left)
-    return Spreading(*np.exp(logs).tolist(), doubt=0.05) if left(logs) < 0.6 * left(logs - 5) else guess
+    return Spreading.from_logs(logs, doubt=0.15) if left(logs) < 0.9 * left(logs - 5) else guess
 
 
 def _response(slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class Coverage:
 def find_coverage(analysis: Analysis) -> Coverage:
     """Put the detector's reach into millimetres, and count what was left out."""
     contrast, reach, pixel_mm = analysis.findings.contrast, analysis.findings.reach, analysis.setup.pixel_mm
-    root = contrast.diffusivity and float(np.sqrt(contrast.diffusivity.value))
+    root = contrast.diffusivity.value**0.5 if contrast.diffusivity else None
     sizes = [
         float(size) if np.isfinite(size) and not analysis.timeline.rescaled else None for size in reach.diameters_px
     ]

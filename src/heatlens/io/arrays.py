@@ -14,6 +14,7 @@ import numpy as np
 from heatlens.errors import InputError
 from heatlens.io.limits import MAX_SCRATCH_BYTES, check_bytes
 from heatlens.io.reader import decoding
+from heatlens.recording.frames import mapped
 
 Box = tuple[slice, ...]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -57,11 +58,18 @@ class FileArray:
 
     def read(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         with self.open() as file:
-            blocks = [np.empty([part.stop - part.start for part in box], self.dtype) for box in boxes]
-            for box, block in zip(boxes, blocks, strict=True):
-                if block.size:
-                    self._fill(file, block, self.offset, self.shape, box)
-            return blocks
+            return [self._read(file, box) for box in boxes]
+
+    def _read(self, file: IO[bytes], box: Box) -> np.ndarray:
+        shape = [part.stop - part.start for part in box]
+        strides = [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(box))]
+        start = self.offset + sum(part.start * stride for part, stride in zip(box, strides, strict=True))
+        block = mapped(file, start, shape, strides, self.dtype) if len(box) > 2 else None
+        if block is None:
+            block = np.empty(shape, self.dtype)
+            if block.size:
+                self._fill(file, block, self.offset, self.shape, box)
+        return block
 
     def _fill(self, file: IO[bytes], block: np.ndarray, offset: int, shape: tuple[int, ...], box: Box) -> None:
         stride = math.prod(shape[1:]) * self.dtype.itemsize
@@ -150,7 +158,7 @@ class StoredFrames:
         if kept is None or frames.start not in kept[0]:
             first = frames.start // span * span
             held = range(first, min(first + span, count))
-            kept = self._kept = held, self._read(slice(held.start, held.stop), rows)
+            kept = self._kept = held, self._read(slice(held.start, held.stop), rows).copy()
         return kept[1][frames.start - kept[0].start][np.newaxis]
 
     def _read(self, frames: slice, rows: slice) -> np.ndarray:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from heatlens.decay import Decay, Timeline, cold_levels, sort_frames
@@ -61,9 +62,10 @@ class _EveryFrame:
         floor = _floor(self.timeline)
 
         def take_log(piece: np.ndarray) -> None:
-            if not piece.min() >= floor:
+            lowest = piece.min()
+            if not lowest >= floor:
                 np.maximum(piece, floor, out=piece)
-            np.log(piece, out=piece)
+            (np.log if np.isnan(lowest) else cv2.log)(piece, piece)  # OpenCV's is twice as fast, but loses NaN
 
         stretch = np.searchsorted([since for since, _ in self.levels], self.frames, side="right") - 1
         parts = (

@@ -1,6 +1,10 @@
 """The maps that go with every inspection."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +13,7 @@ from heatlens.maps.contrast import dac
 from heatlens.maps.fourier import ppt
 from heatlens.maps.loglog import r2, tsr
 from heatlens.maps.statistics import moments, pct
+from heatlens.recording.tiles import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +31,16 @@ def standard_maps(decay: Decay, unit: str, time_unit: str) -> list[Map]:
     times = decay.timeline.ages[decay.timeline.cooling]
     middle = float(times[0] ** 0.25 * times[-1] ** 0.75)  # late enough for most flaws, and clear of the fit's loose end
     at = f"at {middle:.3g} {time_unit}"
-    line, curve, spectrum = r2(decay), tsr(decay, min(5, len(times) - 2)), ppt(decay, 1)
+    jobs: list[Callable[[], Any]] = [
+        partial(pct, decay, 4),
+        partial(moments, decay),
+        partial(r2, decay),
+        partial(tsr, decay, min(5, len(times) - 2)),
+        partial(ppt, decay, 1),
+        partial(dac, decay, [middle]),
+    ]
+    components, higher, line, curve, spectrum, absolute = in_threads(call, jobs)
     frequency = f"at {spectrum.frequencies[0]:.3g} {'Hz' if time_unit == 's' else 'cycles a frame'}"
-    components, higher = pct(decay, 4), moments(decay)
     return [
         Map("r2", "R² of the log-log line", "", line.r2),
         Map("slope", "Slope of the log-log line", "", line.slope),
@@ -37,7 +49,7 @@ def standard_maps(decay: Decay, unit: str, time_unit: str) -> list[Map]:
         Map("ppt-phase", f"Pulsed phase {frequency}", "rad", spectrum.phase[0]),
         Map("ppt-amplitude", f"Pulsed amplitude {frequency}", unit, spectrum.amplitude[0] * np.float32(2 / len(times))),
         *(Map(f"pct-{n}", f"Principal component {n}", "", components.images[n - 1]) for n in (2, 3, 4)),
-        Map("dac", f"Differential absolute contrast {at}", unit, dac(decay, [middle]).images[0]),
+        Map("dac", f"Differential absolute contrast {at}", unit, absolute.images[0]),
         Map("skewness", "Skewness", "", higher.skewness),
         Map("kurtosis", "Kurtosis", "", higher.kurtosis),
     ]

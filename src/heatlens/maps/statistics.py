@@ -10,8 +10,8 @@ from heatlens.errors import InputError
 from heatlens.maps.cooling import Cooling, Source, ages_of, cooling_of
 
 EXACT_FRAMES = 256  # up to this many frames, nothing is left out of the decomposition
-SMOOTH_CURVES = 16
-SAMPLED_CURVES = 4  # beyond the components asked for
+SMOOTH_CURVES = 12
+SAMPLED_CURVES = 2  # beyond the components asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,8 @@ def pct(source: Source, components: int = 8) -> Components:
             raise InputError(f"components must be from 1 to {len(times) - 1} here, not {components}")
         basis = _curve_basis(cooling, components, isinstance(source, Decay))
         sums = cooling.sums(basis, "Finding components", powers=2)
-    shape, sums = sums.shape[1:], np.nan_to_num(sums.reshape(len(sums), -1), copy=False)
+    shape, sums = sums.shape[1:], sums.reshape(len(sums), -1)
+    sums[:, ~np.isfinite(sums[-1])] = 0
     scores, variance = sums[1:-1], sums[-1] - sums[0] ** 2
     scores *= (variance > 1e-6 * sums[-1]) / np.sqrt(np.maximum(variance, 1e-30))
     # The first component is so much the largest that it would drown the rest in float32, so it is split off.

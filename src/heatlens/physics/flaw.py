@@ -134,7 +134,7 @@ class Slab:
         lid_rates = s[:, None] + lid**2 + self.loss / depth
         plate_rates = s[:, None] + plate**2 + 2 * self.loss / self.thickness
         inward, outward = np.sqrt(lid_rates), np.sqrt(plate_rates)
-        overlap = depth / 2 * sum(np.sinc((plate + side * lid[:, None]) * depth / np.pi) for side in (1, -1))
+        overlap = depth / 2 * np.sinc((plate + np.array([lid, -lid])[..., None]) * depth / np.pi).sum(axis=0)
         inner = 1 / (inward * _scaled_i(1, inward * radius) / _scaled_i(0, inward * radius))
         outer = np.where(plate, 2, 1) / self.thickness / (outward * _k_ratio(outward * radius))
         matrices = (overlap * outer[:, None]) @ overlap.T + np.eye(LID_MODES) * (inner * depth / np.where(lid, 2, 1))[
@@ -176,7 +176,7 @@ def disc_spectra(wavenumbers: np.ndarray) -> np.ndarray:
 
 @cache
 def disc_rings() -> tuple[np.ndarray, np.ndarray]:
-    """Return radii and areas that integrate over the unit disc, crowded at the rim where the profiles change fastest."""
+    """Return radii and areas that integrate over the unit disc, crowded at the rim where profiles change fastest."""
     nodes, shares = np.polynomial.legendre.leggauss(10)
     angles = (nodes + 1) * np.pi / 4
     return np.sin(angles), np.pi**2 / 4 * np.sin(2 * angles) * shares

@@ -1,16 +1,19 @@
 """Where a recording's pixels come from: the protocol that readers meet, and its two plainest forms."""
 
+import io
+import math
 import mmap
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 import numpy as np
 
 from heatlens.errors import InputError
 
+_LEAST_MAP = 2 << 20  # bytes; less is as quick to copy
 _LONGEST_MAP = 96 << 20  # bytes; the system may bring in all of a mapped span, however little of it is used
 
 
@@ -82,13 +85,26 @@ class RawFrames:
         with self.path.open("rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size < end:
                 raise InputError(f"{self.path.name} became shorter while it was being read")
-            if steps.size and steps[0] > 0 and (steps == steps[0]).all() and end - starts[0] <= _LONGEST_MAP:
-                first = int(starts[0]) // mmap.ALLOCATIONGRANULARITY * mmap.ALLOCATIONGRANULARITY
-                window = mmap.mmap(file.fileno(), end - first, access=mmap.ACCESS_READ, offset=first)
-                strides = (int(steps[0]), row_bytes, self.dtype.itemsize)
-                return np.ndarray(shape, self.dtype, window, int(starts[0]) - first, strides)
+            if steps.size and steps[0] > 0 and (steps == steps[0]).all():
+                view = mapped(file, int(starts[0]), shape, (int(steps[0]), row_bytes, self.dtype.itemsize), self.dtype)
+                if view is not None:
+                    return view
             block = np.empty(shape, self.dtype)
             for start, frame in zip(starts.tolist(), block, strict=True):
                 file.seek(start)
                 file.readinto(frame)
         return block
+
+
+def mapped(
+    file: IO[bytes], start: int, shape: Sequence[int], strides: Sequence[int], dtype: np.dtype
+) -> np.ndarray | None:
+    """Return a view of values where they lie in a plain file, or None where it is better to read them."""
+    end = start + dtype.itemsize + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
+    if math.prod(shape) * dtype.itemsize < _LEAST_MAP or end - start > _LONGEST_MAP:
+        return None
+    if not isinstance(file, io.FileIO | io.BufferedReader) or os.fstat(file.fileno()).st_size < end:
+        return None
+    first = start // mmap.ALLOCATIONGRANULARITY * mmap.ALLOCATIONGRANULARITY
+    window = mmap.mmap(file.fileno(), end - first, access=mmap.ACCESS_READ, offset=first)
+    return np.ndarray(shape, dtype, window, start - first, strides)

@@ -135,6 +135,7 @@ def weigh(
         sums = np.empty((len(total), base.size), np.float32)
         width = max(CACHE_VALUES // (last - first), 64)
         scratch = np.empty((last - first) * width, np.float32)
+        np.setbufsize(256)  # for this thread; NumPy's default has it copy rows that are shorter than its buffer
         for left in range(0, base.size, width):
             across = slice(left, left + width)
             piece = scratch[: (last - first) * base[across].size].reshape(last - first, -1)
