@@ -9,10 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from heatlens.io.catalogue import FORMATS, HEAD_BYTES
+from heatlens.io.images import holds_images
 from heatlens.io.tables import Table, read_table
 from heatlens.recording import Recording
 
-Kind = Literal["table", "manifest", "recording"]
+Kind = Literal["table", "manifest", "recording", "images"]
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,5}")
 
@@ -21,6 +22,8 @@ def kind_of(data: Any) -> tuple[Kind, Any]:
     """Return the kind of `data`, and what its job takes: a table as a `Table`, and anything else as it came."""
     if isinstance(data, Recording) or (isinstance(data, np.ndarray) and data.ndim == 3):
         return "recording", data
+    if isinstance(data, str | os.PathLike) and Path(data).is_dir() and holds_images(Path(data)):
+        return "images", data
     if isinstance(data, str | os.PathLike) and _holds_frames(Path(data)):
         return "recording", data
     table = read_table(data)

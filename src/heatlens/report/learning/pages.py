@@ -9,6 +9,7 @@ from heatlens.learn import Clustering, Diagnosis, Evaluation, Feature, Predictor
 from heatlens.learn.scores import HEADLINE
 from heatlens.report.learning import plots
 from heatlens.report.learning.canvas import Picture, picture
+from heatlens.report.learning.galleries import Gallery
 from heatlens.report.learning.tables import NAMES, breakdown, ranking, score_pairs, score_text
 from heatlens.report.page import NOT_KNOWN, number, render
 
@@ -22,16 +23,22 @@ def training_page(
     diagnosis: Diagnosis,
     notes: Sequence[str] = (),
     test: Evaluation | None = None,
+    galleries: Sequence[Gallery] = (),
 ) -> str:
     """Return the report of one trained model."""
-    values = evidence(predictor, evaluation, diagnosis)
+    values = evidence(predictor, evaluation, diagnosis) | {"galleries": galleries}
     tested = test and {"scores": score_pairs(test.scores), "table": breakdown(test), "pictures": _scored(test)[:2]}
     title = f"Model of {', '.join(predictor.targets)}"
     return render("learning/training.html", title=title, source=source, notes=notes, test=tested, **values)
 
 
 def comparison_page(
-    source: str, evaluations: Sequence[Evaluation], best: Predictor, diagnosis: Diagnosis, notes: Sequence[str] = ()
+    source: str,
+    evaluations: Sequence[Evaluation],
+    best: Predictor,
+    diagnosis: Diagnosis,
+    notes: Sequence[str] = (),
+    galleries: Sequence[Gallery] = (),
 ) -> str:
     """Return the ranking of several methods, with the evidence about the first."""
     scores = {each.recipe.method: max(each.score, -1) for each in evaluations}
@@ -45,12 +52,18 @@ def comparison_page(
         notes=notes,
         ranking=ranking(evaluations),
         chart=chart,
+        galleries=galleries,
         **evidence(best, evaluations[0], diagnosis),
     )
 
 
 def cluster_page(
-    source: str, clustering: Clustering, features: Sequence[Feature], x: np.ndarray, notes: Sequence[str] = ()
+    source: str,
+    clustering: Clustering,
+    features: Sequence[Feature],
+    x: np.ndarray,
+    notes: Sequence[str] = (),
+    galleries: Sequence[Gallery] = (),
 ) -> str:
     """Return the report of a clustering."""
     names = [f"Cluster {index + 1}" for index in range(len(clustering.sizes))]
@@ -72,6 +85,7 @@ def cluster_page(
         notes=notes,
         tiles=tiles,
         pictures=pictures,
+        galleries=galleries,
         profile=(["Feature", *names], [["Samples", *clustering.sizes], *_profile(clustering, features, x)]),
     )
 
@@ -107,6 +121,12 @@ def evidence(predictor: Predictor, evaluation: Evaluation, diagnosis: Diagnosis)
     }
 
 
+def loss_picture(learned: Sequence[float], development: Sequence[float]) -> Picture:
+    """Return a network's loss curves."""
+    caption = "Loss by epoch. Where it rises again on the development set, the network is over-fitting."
+    return picture(caption, plots.losses, learned, development)
+
+
 def _scored(evaluation: Evaluation) -> list[Picture]:
     classes, pictures = evaluation.samples.classes, []
     if not classes:
@@ -125,6 +145,8 @@ def _scored(evaluation: Evaluation) -> list[Picture]:
 
 
 def _explained(diagnosis: Diagnosis, predictor: Predictor, score_name: str) -> list[Picture]:
+    if diagnosis.development_loss_by_epoch:
+        return [loss_picture(diagnosis.loss_by_epoch, diagnosis.development_loss_by_epoch)]
     losses = dict(enumerate(diagnosis.loss_by_epoch, 1))
     wanted: list[tuple[Any, ...]] = [
         (
