@@ -1,0 +1,130 @@
+"""A model that finds things in images."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from heatlens.errors import InputError
+from heatlens.io.images import as_floats, read_image
+from heatlens.learn import ModelFile, write_model
+from heatlens.learn.threads import in_threads
+from heatlens.output import atomic_folder
+from heatlens.report.learning.boxes import marked_picture
+from heatlens.training.boxes.finder import Finder
+from heatlens.training.boxes.results import BoxTraining
+from heatlens.training.images.describing import Picture
+from heatlens.training.images.model import pictures_of
+from heatlens.training.results import write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("file", "prediction", "score", "x_min", "y_min", "x_max", "y_max", "reason")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BoxModel:
+    """A trained finder, from `heatlens.train` or `heatlens.load_model`."""
+
+    KIND = "boxes"
+
+    file: ModelFile
+    training: BoxTraining | None = None
+    finder: Finder = field(init=False)
+
+    def __post_init__(self) -> None:
+        try:
+            finder = Finder.restored(self.file.details["finder"], self.file.predictors.get("judge"), len(self.classes))
+        except InputError:
+            raise
+        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"the model's detector is damaged ({error})") from error
+        object.__setattr__(self, "finder", finder)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """What it finds."""
+        return tuple(self.file.details["classes"])
+
+    @property
+    def method(self) -> str:
+        """The detector, and any judge."""
+        return self.file.details["method"]
+
+    @property
+    def score(self) -> float:
+        """The mean over the classes of the held-out average precision."""
+        return self.file.details["score"]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The held-out average precision, and the precision and recall at the thresholds."""
+        return self.file.details["scores"]
+
+    @property
+    def notes(self) -> list[str]:
+        """What training left out, and what not to rely on."""
+        return self.file.details["notes"]
+
+    def predict(
+        self, data: Any, *, min_score: float | None = None, marked: str | os.PathLike[str] | None = None
+    ) -> "pd.DataFrame":
+        """Return a row for each box in a folder, a file, or a list of files or arrays.
+
+        An image with no box gets one row with an empty ``prediction``, and ``reason`` says if it could not be read.
+
+        Parameters
+        ----------
+        min_score
+            Report boxes down to this probability, in place of each class's own threshold.
+        marked
+            A folder to write, with a picture of each image and its boxes.
+        """
+        import pandas as pd
+
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise InputError(f"the least score must be from 0 to 1, not {min_score}")
+        names, pictures = pictures_of(data)
+        drawn = (
+            names if isinstance(data, str | os.PathLike) else [f"{n}-{Path(a).name}" for n, a in enumerate(names, 1)]
+        )
+        with atomic_folder(marked) if marked else nullcontext() as folder:
+            jobs = [
+                (*job, min_score, folder and folder / f"{to}.jpg")
+                for *job, to in zip(names, pictures, drawn, strict=True)
+            ]
+            rows = [row for each in in_threads(lambda job: self._rows(*job), jobs, "Scanning") for row in each]
+            if all(row[-1] for row in rows):
+                raise InputError(rows[0][-1])
+        return pd.DataFrame(rows, columns=list(COLUMNS))
+
+    def _rows(self, name: str, picture: Picture, min_score: float | None, marked: Path | None) -> list[tuple[Any, ...]]:
+        try:
+            image = read_image(picture) if isinstance(picture, Path) else as_floats(picture)
+            found = self.finder.reported(self.finder.find(image), min_score)
+        except InputError as error:
+            return [(name, "", *[np.nan] * 5, str(error))]
+        if marked:
+            marked.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(marked_picture(image, found, self.classes)).save(marked, quality=92)
+        boxes = zip(found.classes, found.scores, found.corners.round(1), strict=True)
+        rows = [(name, self.classes[code], score, *corners, "") for code, score, corners in boxes]
+        return rows or [(name, "", *[np.nan] * 5, "")]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one file."""
+        write_model(path, self.file)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the training's HTML report."""
+        if self.training is None:
+            raise InputError("a loaded model holds no images to report on; write the report when you train")
+        write_text(path, self.training.html())
+
+    def __repr__(self) -> str:
+        return f"<BoxModel of {', '.join(self.classes)}: {self.method}; held-out average precision {self.score:.3f}>"
