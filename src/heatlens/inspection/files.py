@@ -41,7 +41,7 @@ def as_json(result: Result) -> dict[str, Any]:
     content |= {name: getattr(result, name) for name in (*names, "not_inspected", "deepest_mm", "shallowest_mm")}
     content |= {"detectable": [asdict(row) for row in result.detectable]}
     content |= {"identity": result.identity, "limits": [asdict(limit) for limit in result.limits]}
-    content |= {"procedure": _procedure(result)}
+    content |= {"procedure": _procedure(result), "review": _review(result)}
     return _plain(content | {"indications": [_entry(one) for one in result.indications]})
 
 
@@ -57,10 +57,26 @@ def _procedure(result: Result) -> dict[str, Any] | None:
     }
 
 
+def _review(result: Result) -> dict[str, Any] | None:
+    if not (review := result.review):
+        return None
+    changes = [
+        {"id": one.id, "action": one.action, "note": one.note, "automatic": one.automatic and _entry(one.automatic)}
+        for one in review.amendments
+    ]
+    return {
+        "automatic_verdict": review.automatic_verdict,
+        "automatic_reasons": review.automatic_reasons,
+        "changes": changes,
+    }
+
+
 def _entry(one: Indication) -> dict[str, Any]:
     return one.row() | {
         "depth_interval_mm": one.depth_interval_mm and [rounded(end) for end in one.depth_interval_mm],
         "outline_px": [rim.round(2).tolist() for rim in one.outline],
+        "confidence": rounded(one.measures.get("confidence")),
+        "unfamiliar": bool(one.measures.get("unfamiliar")),
     }
 
 

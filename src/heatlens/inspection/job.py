@@ -22,7 +22,7 @@ from heatlens.inspection.roi import Roi
 from heatlens.inspection.verdict import judge, require_classes
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
 from heatlens.maps import Map
-from heatlens.output import atomic_folder
+from heatlens.output import atomic_folder, sha256
 from heatlens.procedure import Procedure, ProcedureLike, as_procedure
 from heatlens.recording import Recording
 from heatlens.report.inspection import report_html
@@ -36,6 +36,7 @@ class Inspection(Result):
     """The result of `inspect`. It shows its report in a notebook, and has an `analysis` only if that was asked for."""
 
     analysis: Analysis | None = None
+    model_doubts: tuple[str, ...] = ()  # why the model cannot be trusted to accept the part, even after a review
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the report and the files beside it. An existing folder is replaced only if it is an unedited result."""
@@ -152,6 +153,7 @@ def _inspect(
     settings = asdict(setup) | {"fps": None} | reading | {"roi": _described(roi), "reference": good and good.name}
     settings |= {"lock_in_hz": lock_in_hz, "max_diameter_mm": max_diameter_mm}
     settings |= {"model": Path(model).name if isinstance(model, str | os.PathLike) else model and "given in Python"}
+    settings |= {"model_sha256": sha256(Path(model))} if isinstance(model, str | os.PathLike) else {}
     try:
         analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz)
     except NoHeatingError as error:
@@ -167,8 +169,9 @@ def conclude_with(
     result = conclude(replace(analysis, findings=revision.findings), settings, procedure)
     warnings = (*revision.warnings, *result.warnings)
     result = replace(result, class_names=revision.class_names, maps=(*result.maps, *revision.maps), warnings=warnings)
-    if result.verdict == "accept" and (doubts := revision.doubts(result.limits)):
-        return replace(result, verdict="inconclusive", reasons=doubts)
+    result = replace(result, model_doubts=revision.doubts(result.limits))
+    if result.verdict == "accept" and result.model_doubts:
+        return replace(result, verdict="inconclusive", reasons=result.model_doubts)
     return result
 
 

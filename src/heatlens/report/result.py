@@ -11,6 +11,7 @@ from heatlens.maps.standard import Map
 from heatlens.procedure import Limit, Procedure
 
 Verdict = Literal["indications", "none-found", "accept", "reject", "inconclusive"]
+Action = Literal["dismissed", "reclassified", "annotated", "added"]
 EXIT_STATUS: dict[Verdict, int] = {"indications": 0, "none-found": 0, "accept": 0, "reject": 3, "inconclusive": 4}
 
 
@@ -34,6 +35,30 @@ class Detectable:
     depth_mm: float | None
     diameter_px: float | None
     diameter_mm: float | None
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """What an inspector did to one indication, beside its `automatic` call. An added one has none."""
+
+    id: int
+    action: Action
+    automatic: Indication | None
+    note: str
+
+
+@dataclass(frozen=True)
+class Review:
+    """An inspector's `amendments`, and the verdict and reasons that stood before them."""
+
+    automatic_verdict: Verdict
+    automatic_reasons: tuple[str, ...]
+    amendments: tuple[Amendment, ...]
+
+    @property
+    def dismissed(self) -> tuple[Indication, ...]:
+        """The automatic calls that no longer count."""
+        return tuple(one.automatic for one in self.amendments if one.automatic and one.action == "dismissed")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +97,8 @@ class Result:
     procedure, limits, plate_passed
         The procedure, if there was one; every limit that was applied; and whether the reference plate's defects were
         all found, if there was one.
+    review
+        What an inspector changed, if anything. The verdict, indications and classes are those after the changes.
     """
 
     verdict: Verdict
@@ -95,3 +122,4 @@ class Result:
     procedure: Procedure | None = None
     limits: tuple[Limit, ...] = ()
     plate_passed: bool | None = None
+    review: Review | None = None
