@@ -1,6 +1,7 @@
 """``heatlens inspect`` and ``heatlens plan``."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,17 +49,17 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(run=_plan)
 
 
-def add_inspection_options(parser: argparse.ArgumentParser) -> None:
-    """Add an option for each keyword of `heatlens.inspect`."""
+def add_inspection_options(parser: argparse.ArgumentParser, names: Iterable[str] = _OPTIONS) -> None:
+    """Add an option for each keyword of `heatlens.inspect`, or for those named and those of reading."""
     group = parser.add_argument_group("the part and the test")
-    for name, settings in _OPTIONS.items():
-        group.add_argument("--" + name.replace("_", "-"), **settings)
+    for name in names:
+        group.add_argument("--" + name.replace("_", "-"), **_OPTIONS[name])
     add_reading_options(parser)
 
 
 def inspection_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords for `heatlens.inspect` that the user gave."""
-    given = {name: getattr(arguments, name) for name in _OPTIONS if getattr(arguments, name) is not None}
+    given = {name: getattr(arguments, name) for name in _OPTIONS if getattr(arguments, name, None) is not None}
     return given | reading_options(arguments)
 
 

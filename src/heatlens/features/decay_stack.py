@@ -89,7 +89,7 @@ def stack_of(findings: Findings, decay: Decay | None, pixel_mm: float | None = N
         image[contrast.window] = np.arcsinh(layer / np.float32(UNIT_CONTRAST)) * contrast.mask
     score, flaw, mark, *fitted = images[len(PHYSICAL) :]
     score[...] = np.arcsinh(np.nan_to_num(findings.score) / 5)
-    rows = np.reshape([_call_features(call) for call in findings.indications], (-1, len(CALL_NAMES)))
+    rows = np.reshape([call_features(call) for call in findings.indications], (-1, len(CALL_NAMES)))
     for call, row in zip(findings.indications, rows, strict=True):
         values = [(mark, 1)] if is_mark(call) else [(flaw, 1), *zip(fitted, row[[1, 3, 4]], strict=True)]
         for image, value in values:
@@ -145,7 +145,8 @@ def _less_usual(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return image - np.median(thinned(image[mask]))
 
 
-def _call_features(call: Indication) -> list[float]:
+def call_features(call: Indication) -> list[float]:
+    """Return the features of one of the detector's calls, in the order of `CALL_NAMES`."""
     looks = [
         np.arcsinh(call.contrast / 0.1),
         np.log(max(call.snr, 1)) / 2,

@@ -122,7 +122,11 @@ class Taught:
             findings, indications=numbered(indications), classes=self._class_map(indications, stack.inspected)
         )
         maps = () if reading.uncertainty is None else (_uncertainty_map(reading.uncertainty, stack),)
-        warnings = [*strange, *_unfamiliar_warning(revised), *_dismissal_warning(reading.dismissed)]
+        warnings = [
+            *strange,
+            *unfamiliar_warning(revised, "its class is less sure"),
+            *_dismissal_warning(reading.dismissed),
+        ]
         return Revision(revised, self.class_names, maps, tuple(warnings), bool(strange))
 
     def strangeness(self, stack: Stack) -> list[str]:
@@ -237,11 +241,12 @@ def _uncertainty_map(uncertainty: np.ndarray, stack: Stack) -> Map:
     return Map("uncertainty", "The model's uncertainty", "", np.where(stack.inspected, uncertainty, np.float32("nan")))
 
 
-def _unfamiliar_warning(findings: Findings) -> list[str]:
+def unfamiliar_warning(findings: Findings, consequence: str) -> list[str]:
+    """Return the warning, if any, that lists the indications which are unlike the training data."""
     ids = [str(one.id) for one in findings.indications if one.measures.get("unfamiliar")]
     if not ids:
         return []
-    return [f"Unlike anything in the model's training data, so perhaps of another class: indication {_listed(ids)}."]
+    return [f"Unlike anything in the model's training data, so {consequence}: indication {_listed(ids)}."]
 
 
 def _dismissal_warning(dismissed: Sequence[Indication]) -> list[str]:

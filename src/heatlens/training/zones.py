@@ -19,3 +19,8 @@ def zones_of(labels: np.ndarray) -> np.ndarray:
     blocks = np.add.outer(np.arange(rows) * down // rows * across, np.arange(columns) * across // columns)
     defects = dilated((labels != SOUND) & (labels != NOT_INSPECTED), SURROUNDINGS_PX)
     return np.where(defects, down * across + cv2.connectedComponents(defects.view(np.uint8))[1], blocks)
+
+
+def held_out_words(recordings: int) -> str:
+    """Say what is held out of so many recordings."""
+    return "whole recordings" if recordings > 1 else f"whole defects and blocks, with a margin of {MARGIN_PX} pixels"

@@ -14,6 +14,11 @@ NAMES = {
     "balanced_accuracy": "Balanced accuracy",
     "accuracy": "Accuracy",
     "f1": "F1",
+    "found": "Defects found",
+    "named": "Named right",
+    "false_calls": "False calls",
+    "iou": "IoU",
+    "detector_iou": "Default detector's IoU",
     "false_alarm_rate": "False alarms",
     "cost": "Cost a sample",
     "r2": "R²",
@@ -26,9 +31,9 @@ def score_text(name: str, value: float) -> str:
     """Return one score, in the form that suits it."""
     if not np.isfinite(value):
         return NOT_KNOWN
-    if name in ("cost", "rmse", "mae"):
+    if name in ("cost", "rmse", "mae", "false_calls"):
         return number(value)
-    return f"{value:.3f}" if name == "r2" else f"{100 * value:.1f} %"
+    return f"{value:.3f}" if name in ("r2", "iou") else f"{100 * value:.1f} %"
 
 
 def score_pairs(scores: Mapping[str, float]) -> list[tuple[str, str]]:
