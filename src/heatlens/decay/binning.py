@@ -122,5 +122,5 @@ def _undo_rescaling(rise: np.ndarray, timeline: Timeline, bins: list[np.ndarray]
     for image, frames in zip(rise, bins, strict=True):
         values = thinned(image.ravel())
         gain = max(np.polyfit(pattern, values, 1)[0], 0.2 * values.std() / (pattern.std() + 1e-9), 1e-9)
-        image[...] = (image - values.mean()) / gain + pattern.mean() + 2 * np.ptp(pattern)
+        image[...] = (image - values.mean()) / gain + pattern.mean() + 0.7 * np.ptp(pattern)
         image *= timeline.heating.rise(timeline.ages[frames]).mean()

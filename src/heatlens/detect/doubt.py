@@ -14,13 +14,16 @@ EDGE_LEFTOVER = 0.3  # of the lamps' change over the distance that heat has spre
 STRAIGHT_LEFTOVER = 0.08  # of their change over one pixel, beside a straight edge, whose error is smooth along it
 
 
-def mark_doubt(marks: list[Mark], reference: np.ndarray, patterns: np.ndarray, buried: np.ndarray) -> np.ndarray:
+def mark_doubt(
+    marks: list[Mark], reference: np.ndarray, patterns: np.ndarray, buried: np.ndarray, spreading: Spreading
+) -> np.ndarray:
     """Return how far the prediction of each bin after the reference may be off around the marks."""
     doubt = np.zeros((len(patterns) - 1, *reference.shape), np.float32)
+    unsure = 0.1 + 1.2 * np.clip(spreading.doubt - 0.1, 0, 1)  # a guessed diffusivity gets the whole mark wrong
     for mark in marks:
         change = np.abs(patterns[1:, *mark.window] / reference[mark.window] - 1)
         # Paint keeps the light out of a translucent part, so it misses what comes up from below.
-        within = MARK_LEFTOVER * (change + 0.1 * abs(mark.contrast)) + 0.3 * buried[1:, None, None]
+        within = MARK_LEFTOVER * (change + unsure * min(abs(mark.contrast), 0.3)) + 0.3 * buried[1:, None, None]
         doubt[:, *mark.window] += within * dilated(mark.mask, 2)
     return doubt
 

@@ -64,6 +64,7 @@ def find_marks(surface: np.ndarray, mask: np.ndarray, noise: float, lighting: np
     strength = np.abs(scores).max(axis=0) * mask
     peaks = np.argwhere((strength > LEAST_SNR) & (strength == cv2.dilate(strength, np.ones((3, 3), np.uint8))))
     slope = np.hypot(*np.gradient(smooth[0]))
+    inner = eroded(np.pad(mask, 1))[1:-1, 1:-1]
     taken, marks = np.zeros_like(mask), []
     for y, x in sorted(peaks.tolist(), key=lambda peak: -strength[*peak]):
         if taken[y, x]:
@@ -72,6 +73,8 @@ def find_marks(surface: np.ndarray, mask: np.ndarray, noise: float, lighting: np
         fresh = not (region & taken[window]).any()
         taken[window] |= dilated(region)
         sharp = slope[window][region & ~eroded(region)].mean() > LEAST_SHARPNESS * abs(contrast)
-        if fresh and sharp and region.sum() >= 4 and abs(contrast) > LEAST_CONTRAST:
+        # The lamps' pattern is least well known at the edge.
+        least = LEAST_CONTRAST * (2 if (region & ~inner[window]).any() else 1)
+        if fresh and sharp and region.sum() >= 4 and abs(contrast) > least:
             marks.append(Mark(window, region, float(np.expm1(contrast)), float(strength[y, x])))
     return marks

@@ -67,7 +67,7 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     return Contrast(
         window=window,
         images=images,
-        doubt=mark_doubt(marks, reference, patterns, buried)
+        doubt=mark_doubt(marks, reference, patterns, buried, spreading)
         + edge_doubt(reference, surface, mask, spreading, ages[1:]),
         mask=mask,
         reference=reference,

@@ -89,6 +89,10 @@ class Pursuit:
 
     def _consider(self, candidate: Candidate) -> None:
         score = self._standing(candidate)
+        if not score and abs(candidate.score) > 3 * candidate.threshold:
+            # Whitening can make a deep sink look like a shallow gap, and the other way round.
+            candidate = replace(candidate, score=-candidate.score)
+            score = self._standing(candidate)
         if score < 0.95 or self._is_taken(candidate.x, candidate.y):
             return
         if len(self._found) == MOST_FLAWS:

@@ -15,7 +15,7 @@ Transfer = Callable[[int, np.ndarray], np.ndarray]
 
 FIT_SIDE_PX = 160  # a patch this wide holds texture enough to fit two numbers
 FIT_BINS = 6
-LEAST_EXPLAINED = 0.5  # of the fine pattern's change; with less, the fit has followed noise
+MOST_DOUBT = 0.4  # a fit less sure than this has followed noise
 TEXTURE_PX = (0.8, 5.0)  # finer than this is noise and optics; coarser is lamps and flaws
 
 
@@ -115,11 +115,11 @@ def fit_spreading(
         logs, fixed = logs + np.clip(step[:2], -1, 1), float(np.clip(fixed + step[2], 0, 0.9))
         if np.abs(step).max() < 0.01:
             break
-    change = np.array([robust_spread(row) for row in seen - texture])
     weighted = design * np.tile(emphasis, len(chosen))
     inverse = np.linalg.inv(normal)
     doubt = 3 * np.sqrt(np.diag(inverse @ (weighted @ weighted.T) @ inverse)[:2].max())  # pixels are not independent
-    if np.min(scales[:, 0] / (change + 1e-9)) ** 2 > 1 - LEAST_EXPLAINED or doubt > guess.doubt:
+    # Noise in the first image looks like a texture that vanishes at once.
+    if not (doubt < MOST_DOUBT and scales[0, 0] < 0.7 * robust_spread(seen[0])):
         return guess, 0.0
     return Spreading.from_logs(logs, max(float(doubt), 0.04)), fixed
 
