@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from heatlens.cli import boxes
+from heatlens.cli.teaching_recordings import add_recording_options, learned_from, recording_options
 from heatlens.errors import InputError, unknown
 from heatlens.output import require_replaceable
 
@@ -19,6 +21,7 @@ def add_commands(commands: Any) -> None:
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
     train.add_argument("--method", default="auto", metavar="NAME", help="see 'heatlens methods' (default: auto)")
     train.add_argument("--test", type=Path, metavar="DATA", help="also score the finished model on this table")
+    train.add_argument("--boxes", type=Path, metavar="PATH", help="learn to find what these VOC or COCO boxes mark")
     train.add_argument("--report", type=Path, metavar="FILE", help="where the report goes (default: MODEL.html)")
     train.add_argument("--no-report", action="store_true", help="write no report")
     _add_learning_options(train)
@@ -35,8 +38,12 @@ def add_commands(commands: Any) -> None:
 
     predict = commands.add_parser("predict", help="apply a model to new data")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a file from 'heatlens train'")
-    predict.add_argument("data", type=Path, metavar="DATA", help="a table with the model's columns")
+    predict.add_argument(
+        "data", type=Path, metavar="DATA", help="a table with the model's columns, images, or recordings"
+    )
     predict.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="gets a row for each input")
+    add_recording_options(predict, labelled=False)
+    predict.add_argument("--min-score", type=float, metavar="P", help="for boxes: report all down to this probability")
     predict.set_defaults(run=_predict)
 
     methods = commands.add_parser("methods", help="list the methods, or one method's settings")
@@ -46,11 +53,15 @@ def add_commands(commands: Any) -> None:
 
 def _command(commands: Any, name: str, run: Any, summary: str) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
-    parser.add_argument("data", type=Path, metavar="DATA", help="a table: CSV, TSV, xlsx or Parquet")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="a table, a folder of images, a manifest, or a recording"
+    )
     _repeated(parser, "--set", "KEY=VALUE", "a setting of the method; VALUE,VALUE searches among them")
     _repeated(parser, "--ignore", "COLUMN", "leave this column out")
     _repeated(parser, "--keep", "COLUMN", "use this column, though it looks like an identifier or the target")
+    _repeated(parser, "--features", "NAME,NAME", "the descriptors of images (default: chosen for you)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
+    add_recording_options(parser, labelled=name != "cluster")
     parser.set_defaults(run=run)
     return parser
 
@@ -75,34 +86,41 @@ def _train(arguments: argparse.Namespace) -> None:
 
     report = arguments.report or arguments.out.with_name(arguments.out.name + ".html")
     require_model_path(arguments.out)
-    _require_apart(report, arguments.data, arguments.test, arguments.out)
-    model = train(arguments.data, method=arguments.method, test=arguments.test, **_learning_options(arguments))
+    _require_apart(report, arguments.data, arguments.test, arguments.labels, arguments.out)
+    model = train(arguments.data, **_picked(arguments, "method", "test", "boxes"), **_learning_options(arguments))
     model.save(arguments.out)
-    _SUMMARIES[model.KIND](model)
+    (boxes.summarise if model.KIND == "boxes" else _summarise)(model)
     print(f"Model: {arguments.out}")
     if not arguments.no_report:
         model.report(report)
         print(f"Report: {report}")
 
 
-def _summarise_table(model: Any) -> None:
+def _summarise(model: Any) -> None:
     from heatlens.learn.scores import HEADLINE
 
     details = model.file.details
-    columns = model.features[0] if len(model.features) == 1 else f"{len(model.features)} columns"
-    print(f"Learned {', '.join(model.predictor.targets)} from {columns}, in {details['samples']} rows")
+    if model.KIND == "images":
+        print(f"Learned {len(model.classes)} classes from {details['samples']} images, by {', '.join(model.features)}")
+    elif model.KIND != "table":
+        print(learned_from(model))
+    else:
+        columns = model.features[0] if len(model.features) == 1 else f"{len(model.features)} columns"
+        print(f"Learned {', '.join(model.predictor.targets)} from {columns}, in {details['samples']} rows")
     print(f"Method: {model.method}")
-    print(f"Held out ({details['held_out']}): {_scores(model.scores)}")
-    print(f"Worst fold: {_scores({HEADLINE['classify' if model.classes else 'regress']: min(details['by_fold'])})}")
+    print(f"Held out ({details['held_out']}): {_scores(model.scores) or 'no flaw'}")
+    if model.KIND == "unet":  # it has neither folds nor rules
+        print(*model.notes, sep="\n", end="\n" * bool(model.notes))
+        return
+    print(
+        f"Worst fold: {_scores({HEADLINE['classify' if model.predictor.classes else 'regress']: min(details['by_fold'])})}"
+    )
     if details["test_scores"]:
         print(f"Test set: {_scores(details['test_scores'])}")
     if len(rules := model.rules) > MOST_RULES_PRINTED:
         rules = [f"{len(rules)} rules; the report lists them"]
     for line in (*rules, *model.notes):
         print(line)
-
-
-_SUMMARIES = {"table": _summarise_table}  # what train prints, by the kind of model
 
 
 def _compare(arguments: argparse.Namespace) -> None:
@@ -128,7 +146,8 @@ def _cluster(arguments: argparse.Namespace) -> None:
     found = cluster(arguments.data, arguments.method, arguments.clusters, **_shared_options(arguments))
     found.save(out)
     sizes, silhouette = found.clustering.sizes, found.clustering.silhouette
-    print(f"{len(sizes)} clusters, of {', '.join(map(str, sizes))} rows; silhouette {silhouette:.2f}")
+    members = "pixels" if hasattr(found, "curves") else "rows"
+    print(f"{len(sizes)} clusters, of {', '.join(map(str, sizes))} {members}; silhouette {silhouette:.2f}")
     print(*found.notes, f"Wrote {out}", sep="\n")
 
 
@@ -139,7 +158,15 @@ def _predict(arguments: argparse.Namespace) -> None:
     _require_apart(arguments.out, arguments.data, arguments.model)
     if arguments.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
         raise InputError(f"predictions are written as CSV; name a .csv file, not {arguments.out}")
-    predictions = load_model(arguments.model).predict(arguments.data)
+    model, options = load_model(arguments.model), recording_options(arguments)
+    if options and not hasattr(model, "revise"):
+        raise InputError(f"{next(iter(options))} is for recordings, and {arguments.model.name} is no model of those")
+    if model.KIND == "boxes":
+        boxes.predict(model, arguments)
+        return
+    if arguments.min_score is not None:
+        raise InputError(f"--min-score is for boxes, and {arguments.model.name} finds none")
+    predictions = model.predict(arguments.data, **options)
     write_text(arguments.out, csv_text(predictions))
     print(f"Wrote {len(predictions)} predictions to {arguments.out}")
     if count := predictions["unfamiliar"].sum():
@@ -147,21 +174,32 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 
 def _methods(arguments: argparse.Namespace) -> None:
+    from heatlens.features.images import DESCRIPTORS
     from heatlens.learn import CLUSTERERS, METHODS
     from heatlens.learn.pipelines import REDUCERS, SCALINGS
 
     if arguments.name:
         _describe(arguments.name.lower())
         return
-    entries = [(name, ", ".join(method.tasks), method.summary) for name, method in METHODS.items()]
+    entries = [(name, ", ".join(method.tasks), _marked(method)) for name, method in METHODS.items()]
     for name, tasks, summary in entries + [(name, "cluster", entry.summary) for name, entry in CLUSTERERS.items()]:
-        print(f"{name:<18}{tasks:<19}{summary}")
+        print(f"{name:<21}{tasks:<19}{summary}")
+    for name, each in DESCRIPTORS.items():
+        print(f"{name:<21}{'describe images':<19}{_marked(each)}")
+    for name, summary in boxes.DETECTORS.items():
+        print(f"{name:<21}{'find in images':<19}{summary}")
     print(f"\nBefore any method:  --set scale={'|'.join(SCALINGS)}")
     print(f"                    --set reduce={'|'.join(REDUCERS)} --set components=N")
+    print('For what needs deep:  pip install "heatlens[deep]"  (reduce=stacked-autoencoder does too)')
     print("For a method's own settings:  heatlens methods NAME")
 
 
+def _marked(entry: Any) -> str:
+    return entry.summary + (f" [needs {entry.extra}]" if getattr(entry, "extra", None) else "")
+
+
 def _describe(name: str) -> None:
+    from heatlens.features.images import DESCRIPTORS, descriptor
     from heatlens.learn import CLUSTERERS, METHODS
     from heatlens.learn.settings import open_settings, written
 
@@ -169,10 +207,18 @@ def _describe(name: str) -> None:
         width = min(shutil.get_terminal_size().columns, 120)
         print(textwrap.fill(f"{label}: {'  '.join(words)}", width, subsequent_indent="  ", break_on_hyphens=False))
 
+    if name in boxes.DETECTORS:
+        print(f"{name}: {boxes.DETECTORS[name]}")
+        return
+    if name in DESCRIPTORS:
+        print(f"{name}: {_marked(DESCRIPTORS[name])}")
+        defaults = descriptor(name).get_params()
+        show("Settings", [written({f"{name}.{key}": value}) for key, value in defaults.items()] or ["none"])
+        return
     if name not in METHODS and name not in CLUSTERERS:
         raise unknown("method", name, [*METHODS, *CLUSTERERS])
     entry: Any = METHODS.get(name) or CLUSTERERS[name]
-    print(f"{name}: {entry.summary}")
+    print(f"{name}: {_marked(entry)}")
     for task in ("classify", "regress", "make"):
         if make := getattr(entry, task, None):
             values = make().get_params() | ({entry.aliases["k"]: "auto"} if task == "make" else {})
@@ -187,7 +233,8 @@ def _describe(name: str) -> None:
 def _shared_options(arguments: argparse.Namespace) -> dict[str, Any]:
     from heatlens.learn.settings import parse_settings
 
-    return {"settings": parse_settings(arguments.set), **_picked(arguments, "ignore", "keep", "seed")}
+    options = _picked(arguments, "ignore", "keep", "seed", "features") | recording_options(arguments)
+    return {"settings": parse_settings(arguments.set), **options}
 
 
 def _learning_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -92,6 +92,8 @@ def _parts(method: Method, settings: Settings, samples: Samples, seed: int) -> t
     make = getattr(method, samples.task)
     if make is None:
         raise InputError(f"{method.name} cannot {samples.task}; 'heatlens methods' shows those that can")
+    if method.only_for == "recordings":
+        raise InputError(f"{method.name} learns from whole plates, and only with 'heatlens train'")
     own_settings = {key: value for key, value in settings.items() if key not in PREPARATION}
     if method.members:
         key, default = method.members

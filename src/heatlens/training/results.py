@@ -132,13 +132,18 @@ def trained(source: str, samples: Samples, recipe: Recipe, folds: int, notes: Se
 
 
 def compared(
-    source: str, samples: Samples, recipes: Sequence[Recipe], folds: int, notes: Sequence[str] = ()
+    source: str,
+    samples: Samples | Mapping[str, Samples],
+    recipes: Sequence[Recipe],
+    folds: int,
+    notes: Sequence[str] = (),
 ) -> Comparison:
-    """Score each recipe. One that cannot be fitted is noted, unless none can."""
+    """Score each recipe, on all samples or its method's own. One that cannot be fitted is noted, unless none can."""
     evaluations, failures = [], []
     for recipe in recipes:
         try:
-            evaluations.append(evaluate(samples, recipe, folds))
+            own = samples if isinstance(samples, Samples) else samples[recipe.method]
+            evaluations.append(evaluate(own, recipe, folds))
         except InputError as error:
             failures.append(error)
     if not evaluations:

@@ -44,6 +44,7 @@ _ENTRIES = (
     Entry("fourier", "The spectrum's power by frequency and by direction", ".structure:Fourier"),
     Entry("pixels", "The image itself, made small and optionally sharpened", ".tones:Pixels"),
     Entry("shape", "The outline of the object that stands out most", ".silhouette:Silhouette"),
+    Entry("pretrained", "What a Hugging Face backbone sees", "heatlens.learn.deep.backbone:Pretrained", "deep"),
 )
 DESCRIPTORS = {entry.name: entry for entry in _ENTRIES}
 

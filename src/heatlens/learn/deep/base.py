@@ -46,12 +46,19 @@ class Network(BaseEstimator):
     loss_curve_: list[float]
     development_curve_: list[float]
 
-    def _begin(self, **counts: Any) -> np.random.Generator:
-        """Check the shared settings and any further `counts`, and return the source of all that is random in a fit."""
+    def require_trainable(self, **counts: Any) -> None:
+        """Refuse a missing extra, or a wrong value of the shared settings or of any further `counts`."""
         require_extra("a neural network")
+        from heatlens.learn.deep.loop import choose_device
+
+        choose_device(self.device)
         require_counts(epochs=self.epochs, batch_size=self.batch_size, patience=self.patience, **counts)
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) <= 1):
             raise InputError(f"learning_rate must be above 0 and at most 1, not {self.learning_rate}")
+
+    def _begin(self, **counts: Any) -> np.random.Generator:
+        """Check the settings, and return the source of all that is random in a fit."""
+        self.require_trainable(**counts)
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
 

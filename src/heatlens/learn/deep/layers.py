@@ -25,7 +25,7 @@ class CurveConvolutions(nn.Module):
 
 
 class PictureConvolutions(nn.Module):
-    """Convolutions over (samples, channels, rows, columns). The last layer sees how much of each pattern there is."""
+    """Convolutions over (samples, rows, columns, channels). The last layer sees how much of each pattern there is."""
 
     def __init__(self, channels: int, widths: Sequence[int], outputs: int) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class PictureConvolutions(nn.Module):
         self.head = nn.Linear(2 * widths[-1], outputs)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        patterns = self.body(pictures.contiguous(memory_format=torch.channels_last))
+        patterns = self.body(pictures.permute(0, 3, 1, 2))
         return self.head(torch.cat([patterns.mean((2, 3)), patterns.amax((2, 3))], 1))
 
 

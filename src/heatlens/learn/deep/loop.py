@@ -94,7 +94,7 @@ def train(
         return value.item()
 
     learned, held_out, best = [], [], {}
-    with _own_share_of_cores():
+    with own_share_of_cores():
         for number in track(range(settings.epochs), "Training the network", settings.epochs):
             network.train()
             learned.append(float(np.mean([step(batch) for batch in epoch()])))
@@ -117,7 +117,7 @@ def train(
 def answers(network: nn.Module, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Yield a network's outputs. This is done on the processor, so that a saved model answers alike everywhere."""
     for inputs in batches:
-        with torch.inference_mode(), _own_share_of_cores():
+        with torch.inference_mode(), own_share_of_cores():
             outputs = network(torch.from_numpy(inputs))
         yield outputs.numpy()
 
@@ -127,7 +127,7 @@ def _rate(progress: float) -> float:
 
 
 @contextmanager
-def _own_share_of_cores() -> Iterator[None]:
+def own_share_of_cores() -> Iterator[None]:
     """Folds that run side by side take one core each."""
     before = torch.get_num_threads()
     torch.set_num_threads(1 if is_worker() else before)

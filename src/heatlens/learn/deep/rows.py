@@ -37,7 +37,7 @@ class RowNetwork(Network):
     def _scale_to(self, X: np.ndarray) -> np.ndarray:
         """Learn the scaling of each column, or of each channel of pictures, and return the scaled samples."""
         samples = X.reshape(len(X), *self._shape())
-        axes = (0, 2, 3) if samples.ndim == 4 else (0,)
+        axes = (0, 1, 2) if samples.ndim == 4 else (0,)
         self.centre_, spread = samples.mean(axes, keepdims=True), samples.std(axes, keepdims=True)
         self.spread_ = np.where(spread > 1e-9 * np.abs(self.centre_) + 1e-30, spread, 1)
         return self._scaled(X)

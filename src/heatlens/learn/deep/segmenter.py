@@ -46,10 +46,10 @@ class Segmenter(Network):
     def __init__(
         self,
         layers: Sequence[int] = (16, 24, 32, 32),
-        epochs: int = 30,
+        epochs: int = 40,
         batch_size: int = 6,
         learning_rate: float = 0.01,
-        patience: int = 15,
+        patience: int = 20,
         device: str = "auto",
         random_state: int | None = None,
     ):
@@ -79,7 +79,7 @@ class Segmenter(Network):
 
         def epoch() -> Iterator[loop.Batch]:
             if start:
-                _keep_statistics(network)
+                network.eval()  # keeps the normalisation that many plates gave, which a few would skew
             order = np.resize(random.permutation(len(crops)), steps * self.batch_size)
             for chosen in random.permutation(order).reshape(steps, -1):
                 images, labels = zip(*(crops[index].draw(random) for index in chosen), strict=True)
@@ -149,8 +149,3 @@ def _retargeted(start: Segmenter, nearest: Sequence[int]) -> "nn.Module":
     head.weight = torch.nn.Parameter(head.weight.detach()[rows])
     head.bias = torch.nn.Parameter(head.bias.detach()[rows] - sharing.log())
     return network
-
-
-def _keep_statistics(network: "nn.Module") -> None:
-    """Keep the normalisation that many plates gave: the crops of a few would skew it."""
-    network.eval()

@@ -24,7 +24,7 @@ SMOOTHING = 0.02  # of the labels, which keeps a network from being certain
 
 
 class _Supervised(RowNetwork):
-    """Each row is a curve or a picture of this `shape`: (steps), (channels, steps) or (channels, rows, columns)."""
+    """Each row is a curve or a picture of this `shape`: (steps), (channels, steps) or (rows, columns, channels)."""
 
     shape: Sequence[int] | None
     augment: bool
@@ -56,12 +56,12 @@ class _Supervised(RowNetwork):
             return inputs
         if inputs.ndim == 3:
             return inputs + CURVE_NOISE * random.standard_normal(inputs.shape, np.float32)
-        rows, columns = inputs.shape[2:]
+        rows, columns = inputs.shape[1:3]
         reach = math.ceil(SHIFT * min(rows, columns))
-        padded = np.pad(inputs, [(0, 0), (0, 0), (reach, reach), (reach, reach)], "reflect")
+        padded = np.pad(inputs, [(0, 0), (reach, reach), (reach, reach), (0, 0)], "reflect")
         corners, ways = random.integers(2 * reach + 1, size=(len(inputs), 2)), random.choice([1, -1], (len(inputs), 2))
         moved = [
-            picture[:, top : top + rows, left : left + columns][:, ::down, ::across]
+            picture[top : top + rows, left : left + columns][::down, ::across]
             for picture, (top, left), (down, across) in zip(padded, corners, ways, strict=True)
         ]
         gain, offset = LIGHT * random.standard_normal((2, len(inputs), 1, 1, 1), np.float32)
@@ -104,7 +104,7 @@ class _Convolutional(_Supervised):
     layers : sequence of int, optional
         The filters in each layer. Each after the first halves the resolution.
     shape : sequence of int, optional
-        What a row is: (channels, steps), or (channels, rows, columns). By default one curve.
+        What a row is: (channels, steps), or (rows, columns, channels). By default one curve.
     augment : bool
         Add noise to curves; mirror and shift pictures, and change their light.
     epochs, batch_size, learning_rate
@@ -140,12 +140,12 @@ class _Convolutional(_Supervised):
     def _network(self) -> "nn.Module":
         from heatlens.learn.deep.layers import CurveConvolutions, PictureConvolutions
 
-        channels, *size = self._shape()
-        usual = (16, 32, 32) if len(size) == 1 else (16, 32, 48, 64)
+        shape = self._shape()
+        usual = (16, 32, 32) if len(shape) == 2 else (16, 32, 48, 64)
         require_counts(layers=(widths := np.ravel(usual if self.layers is None else self.layers).tolist()))
-        if len(size) == 1:
-            return CurveConvolutions(channels, size[0], widths, self.outputs_)
-        return PictureConvolutions(channels, widths, self.outputs_)
+        if len(shape) == 2:
+            return CurveConvolutions(shape[0], shape[1], widths, self.outputs_)
+        return PictureConvolutions(shape[2], widths, self.outputs_)
 
 
 class _Recurrent(_Supervised):

@@ -64,12 +64,13 @@ def cluster_page(
     x: np.ndarray,
     notes: Sequence[str] = (),
     galleries: Sequence[Gallery] = (),
+    first: Sequence[Picture] = (),
 ) -> str:
-    """Return the report of a clustering."""
+    """Return the report of a clustering, with any pictures that come `first`."""
     names = [f"Cluster {index + 1}" for index in range(len(clustering.sizes))]
     pictures = [picture("The samples on two components.", plots.scatter, clustering.points, clustering.labels, names)]
     if len(clustering.by_count) > 1:
-        caption = f"The {'lowest' if clustering.criterion == 'BIC' else 'highest'} value chose the number of clusters."
+        caption = f"What chose the number of clusters: {'lower' if clustering.criterion == 'BIC' else 'higher'} is better."
         pictures.append(picture(caption, plots.line, clustering.by_count, "Clusters", clustering.criterion))
     if clustering.linkage is not None:
         pictures.append(picture("The last joins. The dashed line is the cut.", plots.dendrogram, clustering))
@@ -84,7 +85,7 @@ def cluster_page(
         method=clustering.method,
         notes=notes,
         tiles=tiles,
-        pictures=pictures,
+        pictures=[*first, *pictures],
         galleries=galleries,
         profile=(["Feature", *names], [["Samples", *clustering.sizes], *_profile(clustering, features, x)]),
     )

@@ -33,7 +33,7 @@ def score_text(name: str, value: float) -> str:
         return NOT_KNOWN
     if name in ("cost", "rmse", "mae", "false_calls"):
         return number(value)
-    return f"{value:.3f}" if name in ("r2", "iou") else f"{100 * value:.1f} %"
+    return f"{value:.3f}" if name in ("r2", "iou", "detector_iou") else f"{100 * value:.1f} %"
 
 
 def score_pairs(scores: Mapping[str, float]) -> list[tuple[str, str]]:

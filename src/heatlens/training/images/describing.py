@@ -14,7 +14,7 @@ from heatlens.features.images import DESCRIPTORS, Descriptor, descriptor
 from heatlens.features.images.assembly import Assembly
 from heatlens.features.images.base import BATCH, prepared
 from heatlens.io.images import as_floats, read_image
-from heatlens.learn import Feature, Predictor
+from heatlens.learn import Feature, Predictor, Recipe
 from heatlens.learn.settings import tidy
 from heatlens.learn.threads import in_threads
 
@@ -24,7 +24,10 @@ SURFACE = ("lbp", "bands", "histogram", "texture", "edges", "fourier", "colour")
 LAYOUT = ("hog",)
 AUTO_CHOICES = (SURFACE, LAYOUT, SURFACE + LAYOUT)
 """What a surface is like; where things lie in the frame; or both."""
-OF_METHOD: dict[str, dict[str, dict[str, Any]]] = {}
+OF_METHOD: dict[str, dict[str, dict[str, Any]]] = {
+    "cnn": {"pixels": {"size": 64, "colour": True}},
+    "pretrained": {"pretrained": {}},
+}
 """The descriptors, with their settings, that a method takes in place of the automatic choice."""
 LARGEST_AREA_PX = 384**2  # a larger image is scaled down to this, unless the setting side says otherwise
 SIZED_FROM = 15  # images, whose median size the others are scaled to
@@ -40,23 +43,27 @@ class Describer:
     area_px: float | None = None
 
     @classmethod
-    def asked(
-        cls, features: Iterable[str], settings: Mapping[str, Any], method: str = ""
-    ) -> tuple[Self, dict[str, Any]]:
+    def asked(cls, features: Iterable[str], settings: Mapping[str, Any], *methods: str) -> tuple[Self, dict[str, Any]]:
         """Return what the user asked for, and the settings that are left for the method. ``lbp.radii`` is lbp's."""
         names = [name for each in features for name in re.split(r"[\s,+]+", each.lower().replace("_", "-")) if name]
-        if names in ([], ["auto"]):
-            presets = OF_METHOD.get(method, {})
-            choices = [tuple(presets)] if presets else list(AUTO_CHOICES)
+        presets = {name: own for method in methods for name, own in OF_METHOD.get(method, {}).items()}
+        if "rnn" in methods:
+            raise InputError("rnn reads decays and other curves; for images, use cnn")
+        if methods and set(methods) <= OF_METHOD.keys():
+            if set(names) - {"auto", *presets}:
+                raise InputError(f"{methods[0]} has its own view of images; give --features to another method")
+            choices = [tuple(presets)]
+        elif names in ([], ["auto"]):
+            choices = list(AUTO_CHOICES)
         else:
             names = [each for name in names for each in (SURFACE if name == "auto" else [name])]
-            presets, choices = OF_METHOD.get(method, {}), [tuple(dict.fromkeys(names))]
-        own = {name: dict(presets.get(name, {})) for choice in choices for name in choice}
+            choices = [tuple(dict.fromkeys(names))]
+        own = {name: dict(presets.get(name, {})) for choice in (*choices, presets) for name in choice}
         if strangers := [name for name in own if name not in DESCRIPTORS]:
             raise unknown("descriptor", strangers[0], DESCRIPTORS)
         rest = {}
         for (key, value), given in zip(tidy(settings).items(), settings.values(), strict=True):
-            name, _, setting = key.partition(".")
+            name, _, setting = ("pretrained.backbone" if key == "backbone" else key).partition(".")
             if name in own and setting:
                 own[name][setting] = given if isinstance(given, str) else value  # a path keeps its capitals
             elif name in DESCRIPTORS and setting:
@@ -81,10 +88,18 @@ class Describer:
         areas = [image.shape[0] * image.shape[1] for image in some if not isinstance(image, str)]
         return replace(self, area_px=self.area_px or min(float(np.median(areas or [np.inf])), LARGEST_AREA_PX))
 
-    def assembly(self, seed: int) -> Assembly:
+    def assembly(self, seed: int, method: str = "") -> Assembly:
         """Return the unfitted step from descriptions to a matrix."""
-        choices = [[list(self.settings).index(name) for name in choice] for choice in self.choices]
+        named = [tuple(OF_METHOD[method])] if method in OF_METHOD else self.choices
+        choices = [[list(self.settings).index(name) for name in choice] for choice in named]
         return Assembly([each.encoder(seed) for each in self.descriptors.values()], choices)
+
+    def shaped(self, recipe: Recipe) -> Recipe:
+        """Return a recipe that, if it is for a cnn, knows the shape of its pictures."""
+        if recipe.method != "cnn":
+            return recipe
+        size, colour = (self.settings["pixels"][key] for key in ("size", "colour"))
+        return replace(recipe, settings={**recipe.settings, "shape": [size, size, 3 if colour else 1]})
 
     def used(self, assembly: Assembly) -> list[str]:
         """Return the descriptors that a fitted assembly chose."""
@@ -135,11 +150,18 @@ class Describer:
         settings = {name: each.get_params() for name, each in self.descriptors.items()}
         return {"settings": settings, "choices": self.choices, "area_px": self.area_px, "check": self.check(only)}
 
+    def weights(self) -> dict[str, bytes]:
+        """Return the safetensors of each descriptor that is a network."""
+        return {name: each.weights() for name, each in self.descriptors.items() if hasattr(each, "weights")}
+
     @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> Self:
-        """Undo `stored`, and verify that the descriptors still answer as they did."""
+    def restored(cls, stored: Mapping[str, Any], weights: Mapping[str, bytes]) -> Self:
+        """Undo `stored` and `weights`, and verify that the descriptors still answer as they did."""
         try:
             describer = cls(dict(stored["settings"]), list(stored["choices"]), min(float(stored["area_px"]), 4096**2))
+            for name, each in describer.descriptors.items():
+                if hasattr(each, "restore"):
+                    each.restore(weights[name])
             for name, now in describer.check(list(stored["check"])).items():
                 then = np.array(stored["check"][name], float)
                 if len(now) != len(then) or np.linalg.norm(now - then) > CHECK_TOLERANCE * np.linalg.norm(then):

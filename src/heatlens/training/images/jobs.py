@@ -34,7 +34,7 @@ def train_images(
     require_classes(files, recipe.one_class)
     images = described(files, describer)
     samples, notes = samples_of(images, group, recipe.seed)
-    training = trained(images.source, samples, replace(recipe, settings=settings), folds, notes)
+    training = trained(images.source, samples, describer.shaped(replace(recipe, settings=settings)), folds, notes)
     predictor, scored = images.describer.named(training.predictor), None
     if test_files:
         scored, more = _tested(predictor, images.describer, test_files)
@@ -42,7 +42,8 @@ def train_images(
         training = replace(training, notes=notes)
     training = ImageTraining(training.source, predictor, training.evaluation, training.notes, scored, images=images)
     details = training.summary() | {"descriptors": images.describer.stored(images.describer.used(predictor.extractor))}
-    return ImageModel(ModelFile(ImageModel.KIND, {"images": predictor}, details), training)
+    file = ModelFile(ImageModel.KIND, {"images": predictor}, details, weights=images.describer.weights())
+    return ImageModel(file, training)
 
 
 def compare_images(
@@ -56,12 +57,15 @@ def compare_images(
     **decision: Any,
 ) -> ImageComparison:
     """Rank methods on the same descriptors and folds."""
-    describer, settings = Describer.asked(features, settings)
+    named = [Recipe(name).method for name in methods if name != "all"]
+    describer, settings = Describer.asked(features, settings, *named)
     files, recipes = find_images(folder), recipes_for(methods, "classify", settings, seed=seed, **decision)
     require_classes(files)
     images = described(files, describer)
     samples, notes = samples_of(images, group, seed)
-    return ImageComparison(**vars(compared(images.source, samples, recipes, folds, notes)), images=images)
+    own = {each.method: replace(samples, extractor=images.describer.assembly(seed, each.method)) for each in recipes}
+    comparison = compared(images.source, own, list(map(describer.shaped, recipes)), folds, notes)
+    return ImageComparison(**vars(comparison), images=images)
 
 
 def cluster_images(

@@ -35,7 +35,7 @@ class ImageModel(TableModel):
     @cached_property
     def describer(self) -> Describer:
         """What turns images into descriptions."""
-        return Describer.restored(self.file.details.get("descriptors", {}))
+        return Describer.restored(self.file.details.get("descriptors", {}), self.file.weights)
 
     @property
     def features(self) -> list[str]:
