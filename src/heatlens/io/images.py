@@ -64,7 +64,7 @@ def files_under(root: Path) -> list[str]:
         entered.add(real)
         folders[:] = sorted(filter(_is_visible, folders))
         names += [(Path(folder) / name).relative_to(root).as_posix() for name in filter(_is_visible, files)]
-    return sorted(names, key=_natural)
+    return sorted(names, key=natural_order)
 
 
 def is_image(path: Path) -> bool:
@@ -153,5 +153,6 @@ def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _LITTER
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """Return a key that sorts 2 before 10, in any letter case."""
     return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name.casefold()))], name

@@ -74,7 +74,9 @@ class Finder:
         }
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any], predictor: Predictor | None, classes: int) -> Self:
+    def restored(
+        cls, stored: Mapping[str, Any], predictor: Predictor | None, weights: Mapping[str, bytes], classes: int
+    ) -> Self:
         """Undo `stored`."""
         shapes, scale = Shapes.restored(stored["shapes"]), float(stored["scale"])
         if not 0 < scale <= 1 or shapes.shares.shape[1] != classes:
@@ -82,7 +84,7 @@ class Finder:
         if stored["detector"] not in DETECTORS:
             raise InputError("this model's detector is from a newer Heatlens; upgrade to open it")
         detector = DETECTORS[stored["detector"]].restored(shapes, stored["learned"])
-        judge = predictor and Judge(Describer.restored(stored["descriptors"]), predictor)
+        judge = predictor and Judge(Describer.restored(stored["descriptors"], weights), predictor)
         calibration = np.array(stored["calibration"], float).reshape(classes, 3)
         return cls(detector, scale, judge, int(stored["shortlist"]), calibration)
 

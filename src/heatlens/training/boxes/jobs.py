@@ -66,6 +66,8 @@ def train_finder(
     own = {key: whole(key, settings.pop(key), low, high)} if key in settings else {}
     shortlist = whole("shortlist", settings.pop("shortlist", SHORTLIST), 1, 1_000_000)
     recipe, describer = Recipe(AUTO if method in DETECTORS else method, seed=seed), None
+    if recipe.one_class or recipe.method in ("cnn", "unet"):
+        raise InputError(f"{recipe.method} cannot judge windows; name another method, such as svm")
     if features or recipe.method != AUTO:
         describer, rest = Describer.asked(features, settings, recipe.method)
         describer, recipe = (
@@ -87,7 +89,8 @@ def train_finder(
     scored = Scored(finder, held, [finder.calibrated(each) for each in found])
     training = BoxTraining(learned, scored, apart and Scored(finder, apart, _found(finder, apart)))
     predictors = {"judge": finder.judge.predictor} if finder.judge else {}
-    return BoxModel(ModelFile(BoxModel.KIND, predictors, training.summary() | {"finder": finder.stored()}), training)
+    details, weights = training.summary() | {"finder": finder.stored()}, describer.weights() if describer else {}
+    return BoxModel(ModelFile(BoxModel.KIND, predictors, details, weights=weights), training)
 
 
 def _test_images(test: Folder, boxes: Folder | None, marked: Marked) -> Marked:

@@ -39,7 +39,10 @@ class BoxModel:
 
     def __post_init__(self) -> None:
         try:
-            finder = Finder.restored(self.file.details["finder"], self.file.predictors.get("judge"), len(self.classes))
+            file = self.file
+            finder = Finder.restored(
+                file.details["finder"], file.predictors.get("judge"), file.weights, len(self.classes)
+            )
         except InputError:
             raise
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:

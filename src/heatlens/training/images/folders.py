@@ -89,7 +89,7 @@ def samples_of(images: Described, group: str | None, seed: int) -> tuple[Samples
         notes.append(f"Copies of other images: {copies}. None was scored by a model that had learned its copy.")
     positions = twins.reshape(-1, 1).astype(float) if copies else None
     extractor = images.describer.assembly(seed)
-    return Samples(images.x, y, (), classes, ("class",), _groups(names, group), positions, 0.5, extractor), notes
+    return Samples(images.x, y, (), classes, ("class",), groups_of(names, group), positions, 0.5, extractor), notes
 
 
 def listed(names: Sequence[str], between: str = ", ", most: int = 5) -> str:
@@ -101,7 +101,8 @@ def _class_of(name: str) -> str:
     return name.partition("/")[0].strip() if "/" in name else ""
 
 
-def _groups(names: Sequence[str], group: str | None) -> np.ndarray | None:
+def groups_of(names: Sequence[str], group: str | None) -> np.ndarray | None:
+    """Return each image's group: its "folder" within its class's, or the "prefix" before its name's last underscore."""
     if group is None:
         return None
     if group.lower() == "folder":
