@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from heatlens.procedure import load_procedure as load_procedure
     from heatlens.recording import Recording as Recording
     from heatlens.simulation import simulate as simulate
+    from heatlens.stitching import stitch as stitch
     from heatlens.training import cluster as cluster
     from heatlens.training import compare as compare
     from heatlens.training import load_model as load_model
@@ -43,6 +44,7 @@ _HOMES = {
     "Procedure": "procedure",
     "Recording": "recording",
     "simulate": "simulation",
+    "stitch": "stitching",
     "train": "training",
     "watch": "batch",
 }

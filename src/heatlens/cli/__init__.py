@@ -12,7 +12,7 @@ from heatlens.errors import InputError
 from heatlens.progress import watching
 from heatlens.version import __version__
 
-COMMANDS: tuple[str, ...] = ("demo", "inspect", "view", "batch", "pod", "learning", "simulate", "files")
+COMMANDS: tuple[str, ...] = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "simulate", "files")
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 

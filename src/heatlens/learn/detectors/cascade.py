@@ -1,6 +1,6 @@
 """A boosted cascade of Haar wavelets, after Viola and Jones.
 
-Each class has a chain of weak learners whose answers add up. A window is dropped as soon as its sum falls below a floor,
+Each class has a chain of weak learners whose answers add up. A window is dropped once its sum falls below a floor,
 so most cost only a few wavelets. Each stage is learned, by real AdaBoost, from the windows that passed those before it.
 """
 

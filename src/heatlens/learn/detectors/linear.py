@@ -32,7 +32,7 @@ STRIP_WINDOWS = 2048  # scored at a time, so that their features stay in the cac
 
 @dataclass(frozen=True, eq=False)
 class HogWindow:
-    """Scores every window for every class. `weights` is (features + 1, classes + 1): the bias, and nothing, are last."""
+    """Scores every window for every class. `weights` is (features + 1, classes + 1), with bias and nothing last."""
 
     NAME = "window"
 

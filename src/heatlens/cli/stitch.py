@@ -1,0 +1,54 @@
+"""``heatlens stitch``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from heatlens.errors import InputError
+from heatlens.output import require_replaceable
+
+
+def add_commands(commands: Any) -> None:
+    """Add the command."""
+    parser = commands.add_parser(
+        "stitch",
+        help="join overlapping inspections of a large part",
+        description="Join overlapping inspections into one map and one list, in which each flaw stands once.",
+    )
+    parser.add_argument(
+        "results", nargs="+", type=Path, metavar="RESULT", help="folders from 'inspect', or one from 'batch'"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write")
+    placing = parser.add_mutually_exclusive_group()
+    placing.add_argument(
+        "--offset",
+        nargs=2,
+        type=float,
+        action="append",
+        metavar=("X", "Y"),
+        help="where a result's top left pixel lies; once for each, in order (default: found by matching)",
+    )
+    placing.add_argument(
+        "--offsets", type=Path, metavar="TABLE", help="with columns result, and x_mm, y_mm or x_px, y_px"
+    )
+    parser.add_argument("--unit", choices=("px", "mm"), default="px", help="of the offsets (default: px)")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from heatlens.report.result import EXIT_STATUS
+    from heatlens.stitching import stitch
+    from heatlens.stitching.tiles import results_in
+
+    out = arguments.out.resolve()
+    results = [each for path in arguments.results for each in results_in(path)]
+    if any(path.resolve().is_relative_to(out) or out.is_relative_to(path.resolve()) for path in results):
+        raise InputError(f"{arguments.out} overlaps a result that is being stitched; choose another folder")
+    require_replaceable(arguments.out)
+    whole = stitch(results, arguments.offsets or arguments.offset, unit=arguments.unit)
+    whole.save(arguments.out)
+    shared = sum(len(each["seen_in"]) > 1 for each in whole.layout["indications"])
+    print(f"Joined {len(results)} results by {whole.layout['placed_by']}: {whole.verdict}")
+    print(*whole.reasons, f"Seen in several views, and counted once: {shared}.", *whole.warnings, sep="\n")
+    print(f"Report: {arguments.out / 'report.html'}")
+    return EXIT_STATUS[whole.verdict]
