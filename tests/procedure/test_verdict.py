@@ -109,6 +109,15 @@ def test_a_zone_that_the_lamps_missed_is_not_accepted(recording):
     assert "in clear was" in " ".join(result.reasons)
 
 
+@pytest.mark.parametrize(("confidence", "verdict"), [(0.99, "accept"), (0.6, "inconclusive")])
+def test_a_flaw_escapes_a_class_s_limit_only_if_the_model_is_sure(analysis, confidence, verdict):
+    flaws = analysis.findings.indications[:2]
+    named = tuple(replace(one, class_name="insert", measures={"confidence": confidence}) for one in flaws)
+    taught = replace(analysis, findings=replace(analysis.findings, indications=named))
+    assert judged(taught, Limit("void", max_diameter_mm=7)).verdict == verdict
+    assert judged(taught, Limit(max_diameter_mm=7)).verdict == "reject"
+
+
 def test_a_file_cut_short_is_not_accepted_but_can_be_rejected(analysis):
     short = replace(analysis, recording=replace(analysis.recording, complete=False))
     assert [judged(short, Limit(max_diameter_mm=most)).verdict for most in (15, 11)] == ["inconclusive", "reject"]

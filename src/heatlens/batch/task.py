@@ -122,5 +122,6 @@ def _summary(result: "Inspection", ticket: Ticket) -> Part:
         y_up=datum.y_axis == "up",
         identity=dict(result.identity),
         procedure_sha256=result.procedure.sha256 if result.procedure else None,
+        model_sha256=result.settings.get("model_sha256"),
         inspected=datetime.now().astimezone().isoformat(timespec="seconds"),
     )

@@ -1,10 +1,12 @@
 """Where the work is done: a Dask cluster, or without Dask a pool of local processes. Both are used the same way."""
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -20,6 +22,7 @@ LOOPBACK = "127.0.0.1"
 ATTEMPTS = 3  # a worker may die by chance; a task that kills this many is the cause
 MOST_WORKERS = 16  # by default; past this, one disk and the memory are the limit
 CONNECT_S = 10
+RECOUNT_S = 2  # workers may join a cluster, or leave it
 WAIT_FOR_WORKERS_S = 60
 _NOT_STARTED = 'the workers did not start; in a script, call this under `if __name__ == "__main__":`'
 
@@ -133,7 +136,10 @@ class _Dask:
     def __init__(self, stack: ExitStack, count: int, scheduler: str | None) -> None:
         from distributed import Client
 
-        self._count = None if scheduler else count
+        self._count, self._slots, self._counted = None if scheduler else count, count, -math.inf
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)  # its tracebacks add nothing to the one line that a user is given
         try:
             self._client = stack.enter_context(
                 Client(scheduler or _local_cluster(stack, count), timeout=CONNECT_S, set_as_default=False)
@@ -147,23 +153,26 @@ class _Dask:
         self._executor = self._client.get_executor(pure=False)
 
     def slots(self) -> int:
-        return self._count or max(sum(self._client.nthreads().values()), 1)
+        if not self._count and time.monotonic() > self._counted + RECOUNT_S:
+            with _connected():
+                self._slots, self._counted = max(sum(self._client.nthreads().values()), 1), time.monotonic()
+        return self._slots
 
     def threads(self, tasks: int) -> int:
         return _share_of_cores(min(tasks, self._count)) if self._count else 1
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._executor.submit(partial(work, *arguments))  # as a whole, so that Dask does not pick it apart
+        with _connected():
+            return self._executor.submit(partial(work, *arguments))  # whole, so that Dask does not pick it apart
 
     def result(self, future: Future[Any]) -> Any:
         from distributed import KilledWorker
 
         try:
-            return future.result()
+            with _connected():
+                return future.result()
         except KilledWorker:
             raise WorkerDiedError from None
-        except (CancelledError, OSError) as error:
-            raise ConnectionError("the scheduler was lost; run the batch again to resume it") from error
 
     def on_each(self, work: Callable[..., Any], *arguments: Any) -> None:
         self._client.run(work, *arguments)
@@ -181,6 +190,16 @@ class _Dask:
             if found != __version__:
                 has = f"Heatlens {found}" if isinstance(found, str) else "no Heatlens"
                 raise InputError(f"the worker at {worker} has {has}; install Heatlens {__version__} there")
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise ConnectionError("the scheduler was lost; run the batch again to resume it") from error
 
 
 def _local_cluster(stack: ExitStack, count: int) -> Any:
@@ -213,6 +232,7 @@ def _share_of_cores(tasks: int) -> int:
 
 def _serve() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # as Dask does, for the libraries that a model loads later
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def follow() -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 from heatlens.detect import Indication
 from heatlens.procedure import Limit, Procedure
 
+SURE_CLASS = 0.9  # of a model's choice; as sure as a size's interval is
 _SUBPIXEL_BITS = 4
 _FARTHEST_PX = 1e6  # keeps the corners of a zone within OpenCV's whole numbers
 
@@ -53,6 +54,7 @@ def hold_against(limit: Limit, indications: Sequence[Indication], area: np.ndarr
     least = limit.ignore_below_mm or 0
     counted = [one for one in sized if one.diameter + one.doubt >= least or one.indication.at_edge]
     found = [*_sizes(limit, sized), *_total_area(limit, counted), *_spacings(limit, counted, pixel_mm)]
+    found += _misclassed(limit, indications, area, pixel_mm)
     critical = [limit.max_diameter_mm, limit.max_length_mm, limit.ignore_below_mm if limit.min_spacing_mm else None]
     if limit.max_total_area_mm2:
         spare = max(limit.max_total_area_mm2 - sum(_disc(one.diameter) for one in counted), 0)
@@ -77,6 +79,25 @@ class _Sized:
     def of(cls, one: Indication, pixel_mm: float) -> "_Sized":
         widest = one.diameter_interval_px[1] if one.diameter_interval_px else one.diameter_px + 0.5
         return cls(one, one.diameter_px * pixel_mm, one.length_px * pixel_mm, (widest - one.diameter_px) * pixel_mm)
+
+
+def _misclassed(
+    limit: Limit, indications: Sequence[Indication], area: np.ndarray, pixel_mm: float
+) -> Iterator[tuple[bool, str]]:
+    """Doubt a part that is within a limit only because a model, unsure, gave some indications another class."""
+    covered = [one for one in indications if limit.covers(one.class_name)]
+    unsure = [one for one in indications if one not in covered and one.measures.get("confidence", 1) < SURE_CLASS]
+    if not unsure:
+        return
+    standing = hold_against(
+        limit, [*covered, *(replace(one, class_name=limit.classes[0]) for one in unsure)], area, pixel_mm
+    )
+    if standing.breaches:
+        ids, name = ", ".join(str(one.id) for one in unsure), " or ".join(limit.classes)
+        yield (
+            False,
+            f"The model is unsure of indication {ids}; as {name}, the part would be past the limit{limit.where}.",
+        )
 
 
 def _sizes(limit: Limit, sized: list[_Sized]) -> Iterator[tuple[bool, str]]:

@@ -161,10 +161,10 @@ def load_procedure(path: str | os.PathLike[str]) -> Procedure:
         raise InputError(f"{file.name} is too large to be a procedure; give a TOML file")
     content, folder = file.read_bytes(), file.resolve().parent
     try:
-        tables = tomllib.loads(decode(content))
-        versions = [tables.pop(key) for key in list(tables) if spelling(key) == "format_version"]
-        if (version := max(from_toml(tuple[int, ...], versions, "format_version", folder), default=1)) > FORMAT_VERSION:
-            raise InputError(f"it was written for a newer Heatlens (format {version}); upgrade to open it")
+        tables = tomllib.loads(decode(content).replace("\N{NO-BREAK SPACE}", " "))
+        for key in [key for key in tables if spelling(key) == "format_version"]:
+            if (version := from_toml(int, tables.pop(key), key, folder)) > FORMAT_VERSION:
+                raise InputError(f"it was written for a newer Heatlens (format {version}); upgrade to open it")
         if not tables:
             raise InputError("it is empty, or is not text")
         procedure: Procedure = from_toml(Procedure, tables, "", folder)
