@@ -22,6 +22,9 @@ NAMES = (
     *("axis length", "axis ends", "axis width", "axis width spread"),
     *(f"moment {number}" for number in range(1, 8)),
 )
+SHAPE_TRAITS = {"roundness": (0.95, 3), "solidity": (0.98, 4), "rectangle fill": (0.79, 8), "axis length": (0, 0.3)}
+"""The few that class indications beside their physics: a disc's value, and a gain that makes 1 a plain change."""
+SHAPELESS_PX = (4, 8)  # between these diameters, an outline begins to show more than its pixels
 _FREEMAN = np.array([[3, 2, 1], [4, 0, 0], [5, 6, 7]])  # by step in (y, x); 0 is east and 2 is north
 _RING = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)  # a bit for each neighbour, clockwise from north
 
@@ -59,6 +62,14 @@ def shape_features(thing: Any) -> np.ndarray:
         return np.zeros(len(NAMES))
     parts = (_proportions(mask), _of_chain(mask), _of_polygon(mask), _of_axis(mask), _moments(mask))
     return np.concatenate(parts)
+
+
+def shape_traits(indication: Any) -> np.ndarray:
+    """Return an `Indication`'s `SHAPE_TRAITS`, which are 0 for a disc and for anything too small to have a shape."""
+    if not (clear := np.interp(indication.diameter_px, SHAPELESS_PX, (0, 1))):
+        return np.zeros(len(SHAPE_TRAITS))
+    features = dict(zip(NAMES, shape_features(indication), strict=True))
+    return clear * np.array([gain * (features[name] - disc) for name, (disc, gain) in SHAPE_TRAITS.items()])
 
 
 def standard_mask(thing: Any) -> np.ndarray:
