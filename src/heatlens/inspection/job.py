@@ -169,7 +169,7 @@ def conclude_with(
     result = conclude(replace(analysis, findings=revision.findings), settings, procedure)
     warnings = (*revision.warnings, *result.warnings)
     result = replace(result, class_names=revision.class_names, maps=(*result.maps, *revision.maps), warnings=warnings)
-    result = replace(result, model_doubts=revision.doubts(result.limits))
+    result = replace(result, model_doubts=revision.doubts(limits_of(as_procedure(procedure), settings)))
     if result.verdict == "accept" and result.model_doubts:
         return replace(result, verdict="inconclusive", reasons=result.model_doubts)
     return result
