@@ -34,7 +34,8 @@ def recording_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "labels": getattr(arguments, "labels", None),
         "class_names": dict(map(_named, getattr(arguments, "classes", ()))),
     }
-    return inspection_options(arguments) | {key: value for key, value in labels.items() if value}
+    set_up = {key: value for key, value in inspection_options(arguments).items() if key != "model"}  # predict's own
+    return set_up | {key: value for key, value in labels.items() if value}
 
 
 def learned_from(model: Any) -> str:

@@ -20,6 +20,7 @@ PIXEL_NAMES = (
     *("apparent thickness", "depth to the first wall", "slope", "second derivative's peak", "its root age"),
     *("phase 1", "phase 2", *(f"log rise {n}" for n in range(1, 6))),
 )
+FIRST_WALL = PIXEL_NAMES.index("depth to the first wall")
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from heatlens.decay.survey import thinned
 from heatlens.detect import Contrast, Findings, Indication
 from heatlens.detect.images import blur, blur_within
 from heatlens.features.decays import ExponentialFit, LogCurve, LogLogLine, Phases, SignalReconstruction
+from heatlens.features.outlines import SHAPE_TRAITS, shape_traits
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SURFACE
 
 VERSION = 1
@@ -24,6 +25,9 @@ STAGES = {"early": 0.025, "middle": 0.08, "late": 0.25}  # ages, over the time t
 SPAN = (0.004, 0.3)  # likewise: what any recording that sees to half the thickness holds
 USUAL_LENGTH = 0.35  # likewise, of a recording in which the back wall does not show
 UNIT_CONTRAST = 0.02  # features grow in step with contrast up to about this, and with its logarithm beyond
+DECAY_AGES = np.geomspace(0.006, 0.3, 15)  # as for the stages: where a network reads a pixel's whole decay
+DECAY_METHODS = ("cnn", "rnn")
+DECAY_NAMES = ("surface", *(f"contrast at {share:.2g} of the crossing" for share in DECAY_AGES))
 
 PHYSICAL = (
     *(f"{stage} contrast, {scale:g} px" for stage in STAGES for scale in SCALES_PX),
@@ -34,6 +38,7 @@ NAMES = (*PHYSICAL, "detection score", "called a flaw", "called a mark", "resist
 CALL_NAMES = (
     *("is a mark", "resistance", "resistance over its cover's", "hollow evidence", "depth share"),
     *("breadth over depth", "contrast", "SNR", "diameter", "elongation"),
+    *SHAPE_TRAITS,
 )
 
 
@@ -54,6 +59,8 @@ class Stack:
         How far a flaw's heat has spread sideways by the late stage.
     conditions
         Of the test: its ``heating``, ``crossing_s`` (thickness² over diffusivity) and ``pixel_mm``, or None.
+    decays
+        (steps, rows, columns) float16, in the order of `DECAY_NAMES`, for the `DECAY_METHODS`.
     """
 
     images: np.ndarray = field(repr=False)
@@ -62,15 +69,23 @@ class Stack:
     call_features: np.ndarray = field(repr=False)
     halo_px: float
     conditions: dict[str, str | float | None]
+    decays: np.ndarray = field(repr=False)
 
     @property
     def inspected(self) -> np.ndarray:
         """The pixels that have features."""
         return self.classes != NOT_INSPECTED
 
-    def rows(self, pixels: np.ndarray) -> np.ndarray:
-        """Return the (pixels, features) matrix under a mask, or at indices into the flattened frame."""
-        flat = self.images.reshape(len(self.images), -1)
+    def seen_by(self, method: str) -> np.ndarray:
+        """Return the (features, rows, columns) images that a method learns from."""
+        if method not in DECAY_METHODS:
+            return self.images
+        smooth = [blur_within(image.astype(np.float32), self.inspected, 1) for image in self.decays]
+        return np.arcsinh(np.array(smooth) / np.float32(UNIT_CONTRAST))
+
+    def rows(self, pixels: np.ndarray, method: str = "") -> np.ndarray:
+        """Return a method's (pixels, features) matrix under a mask, or at indices into the flattened frame."""
+        flat = self.seen_by(method).reshape(-1, self.classes.size)
         return flat.take(np.flatnonzero(pixels) if pixels.dtype == bool else pixels, axis=1).T
 
 
@@ -101,7 +116,10 @@ def stack_of(findings: Findings, decay: Decay | None, pixel_mm: float | None = N
         "crossing_s": float(crossing) if timed and contrast.wall else None,
         "pixel_mm": pixel_mm,
     }
-    return Stack(images, findings.classes, findings.indications, rows, halo_px, conditions)
+    decays = np.zeros((len(DECAY_NAMES), *findings.classes.shape), np.float16)
+    decays[0][contrast.window] = contrast.surface / 2
+    decays[1:, *contrast.window] = _residuals(findings, DECAY_AGES * crossing)
+    return Stack(images, findings.classes, findings.indications, rows, halo_px, conditions, decays)
 
 
 def smoothed(decay: Decay, contrast: Contrast, sigma_px: float) -> Decay:
@@ -111,13 +129,16 @@ def smoothed(decay: Decay, contrast: Contrast, sigma_px: float) -> Decay:
 
 
 def _contrasts(findings: Findings, crossing: float) -> Iterator[np.ndarray]:
-    """The detector's residual at each stage, or in the nearest bins that the recording has."""
+    for image in _residuals(findings, np.array([*STAGES.values()]) * crossing):
+        yield from (blur_within(image, findings.contrast.mask, scale) for scale in SCALES_PX)
+
+
+def _residuals(findings: Findings, ages: np.ndarray) -> np.ndarray:
+    """The detector's residual at each age, or in the nearest bins that the recording has."""
     contrast = findings.contrast
-    for share in STAGES.values():
-        age = np.clip(share * crossing, contrast.ages[0], contrast.ages[-1])
-        weights = np.array([0, 1]) if contrast.periodic else np.exp(-0.5 * (np.log(contrast.ages / age) / 0.35) ** 2)
-        image = np.tensordot((weights / weights.sum()).astype(np.float32), findings.residual, 1)
-        yield from (blur_within(image, contrast.mask, scale) for scale in SCALES_PX)
+    apart = np.log(contrast.ages / np.clip(ages, contrast.ages[0], contrast.ages[-1])[:, None])
+    weights = np.tile([0, 1], (len(ages), 1)) if contrast.periodic else np.exp(-0.5 * (apart / 0.35) ** 2)
+    return np.tensordot((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32), findings.residual, 1)
 
 
 def _surface(contrast: Contrast) -> Iterator[np.ndarray]:
@@ -152,6 +173,7 @@ def call_features(call: Indication) -> list[float]:
         np.log(max(call.snr, 1)) / 2,
         np.log(call.diameter_px),
         2 * np.log(call.length_px / call.width_px),
+        *shape_traits(call),
     ]
     if is_mark(call):
         return [10, 0, 0, 0, 0, 0, *looks]

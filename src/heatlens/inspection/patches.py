@@ -11,12 +11,15 @@ from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect import Region
 from heatlens.detect.images import resized
 from heatlens.features.decay_stack import PHYSICAL, Stack, is_mark
+from heatlens.io.labels import SOUND
 
 LEAST_PIXELS = 6
 LEAST_PROMINENCE = 6.5  # standard deviations; in one feature or another, noise reaches about 5.5 somewhere in a frame
 LEAST_BLOCKS = 25  # fewer do not give a standard deviation
 RIM_PX = 2  # of a call, within which its outline is uncertain
-SPREAD_FLOOR = 0.01  # in the features' units; no real material is more even than that
+_FLOORS = {"contrast": 0.025, "texture": 0.1, "surface": 0.05, "": 0.2}  # the classic features also follow the lamps
+SPREAD_FLOORS = np.array([next(_FLOORS[word] for word in _FLOORS if word in name) for name in PHYSICAL])
+"""In the features' units: no real part is more even than this."""
 
 
 def patches_of(mask: np.ndarray) -> Iterator[Region]:
@@ -34,6 +37,12 @@ def covered(regions: list[Region], shape: tuple[int, ...]) -> np.ndarray:
     for region in regions:
         mask[region.window] |= region.mask
     return mask
+
+
+def unevenness(stack: Stack) -> np.ndarray:
+    """Return how much each physical feature varies over the pixels that the detector takes for sound."""
+    values = stack.rows(thinned(np.flatnonzero(stack.classes == SOUND))).T[: len(PHYSICAL)]
+    return np.maximum([robust_spread(row) for row in values], SPREAD_FLOORS)
 
 
 class Yardstick:
@@ -58,7 +67,7 @@ class Yardstick:
         while np.count_nonzero(sound := share > 0.9) >= LEAST_BLOCKS and min(share.shape) > 1:
             values = images.reshape(len(images), -1)[:, thinned(np.flatnonzero(sound))]
             spreads = np.array([robust_spread(row) for row in values])
-            levels.append((np.median(values, axis=1), np.log(np.maximum(spreads, SPREAD_FLOOR))))
+            levels.append((np.median(values, axis=1), np.log(np.maximum(spreads, SPREAD_FLOORS))))
             shape = share.shape[0] // 2, share.shape[1] // 2
             images, share = np.array([resized(image, shape) for image in images]), resized(share, shape)
         return levels

@@ -10,15 +10,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from heatlens.decay.survey import thinned
 from heatlens.detect import Findings, Indication
 from heatlens.detect.findings import numbered
 from heatlens.detect.images import blur_within
 from heatlens.detect.indications import measure
 from heatlens.detect.measuring import fitted, outlined
-from heatlens.features.decay_stack import Stack, is_mark, stack_of
+from heatlens.features.decay_stack import CALL_NAMES, PHYSICAL, Stack, is_mark, stack_of
 from heatlens.inspection.analysis import Analysis
-from heatlens.inspection.patches import Yardstick, standing_out
+from heatlens.inspection.patches import Yardstick, standing_out, unevenness
 from heatlens.inspection.revision import Revision
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE
 from heatlens.learn import Predictor
@@ -28,7 +27,6 @@ STANDS = "stands"  # the class of a call that the user did not overrule
 SURE_ENOUGH = 0.6  # to overrule the detector; an even chance is no ground for dropping a flaw
 ALIKE = 3.0  # in the units of a call's features: a call further than this from all overruled ones always stands
 RANGE_ALLOWANCE = 1.5  # likewise, beyond the range of the calls that were learned from
-MOST_UNLIKE = 0.2  # of the pixels; more, and the recording as a whole is unlike the training data
 CONDITION_RATIO = 3.0  # beyond the training's range
 MOST_LISTED = 8
 _CONDITIONS = {"crossing_s": ("Heat crosses this part in", "s"), "pixel_mm": ("Its pixels are", "mm")}
@@ -52,6 +50,8 @@ class Rules:
         The lowest and highest features of the detector's ``surface`` and ``subsurface`` calls.
     conditions
         Each value that `Stack.conditions` had.
+    unevenness
+        The most that sound material varied, in each physical feature.
     """
 
     codes: dict[str, int]
@@ -60,6 +60,7 @@ class Rules:
     overruled: list[list[float]]
     ranges: dict[str, list[list[float]]]
     conditions: dict[str, list]
+    unevenness: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +133,8 @@ class Taught:
     def strangeness(self, stack: Stack) -> list[str]:
         """Return a sentence for each way in which a recording as a whole is unlike the training data."""
         ways = other_conditions(stack.conditions, self.rules.conditions)
-        plain = thinned(np.flatnonzero(stack.classes == SOUND))
-        if len(plain) and (share := self.predictors["pixels"].familiar.unlike(stack.rows(plain)).mean()) > MOST_UNLIKE:
-            ways.append(f"{100 * share:.0f} % of its pixels resemble none that the model learned from.")
+        if (ratios := unevenness(stack) / self.rules.unevenness).max() > CONDITION_RATIO:
+            ways.append(f"Its sound material varies {ratios.max():.0f} times as much, in {PHYSICAL[ratios.argmax()]}.")
         return unlike_warning(ways)
 
     def _named(self, stack: Stack, cautious: bool) -> list[Indication]:
@@ -142,7 +142,7 @@ class Taught:
         if not len(x):
             return []
         kinds, doubts = (self.predictors.get(name) for name in ("kinds", "doubts"))
-        by_kind, by_doubt = (each.outputs(x) if each else x for each in (kinds, doubts))
+        by_kind, by_doubt = (each.outputs(x[:, _columns(each)]) if each else x for each in (kinds, doubts))
         for call, row, kind_chances, doubt_chances in zip(stack.calls, x, by_kind, by_doubt, strict=True):
             names = self.rules.names.get(call.class_name, [call.class_name])
             name, measures = names[0], {}
@@ -163,7 +163,7 @@ class Taught:
         """Return the (classes, rows, columns) probabilities, smoothed over a pixel."""
         predictor, inspected = self.predictors["pixels"], stack.inspected
         chances = np.zeros((len(predictor.classes), *inspected.shape), np.float32)
-        chances[:, inspected] = predictor.outputs(stack.rows(inspected)).T
+        chances[:, inspected] = predictor.outputs(stack.rows(inspected, predictor.recipe.method)).T
         return np.array([blur_within(image, inspected, 1) for image in chances])
 
     def _patches(self, stack: Stack, chances: np.ndarray) -> list[Indication]:
@@ -174,9 +174,10 @@ class Taught:
         sought = [predictor.classes.index(name) for name in self.rules.sought]
         wanted = np.isin(best, sought) & stack.inspected
         yardstick = Yardstick(stack, (stack.classes == SOUND) & ~wanted)
+        images = stack.seen_by(predictor.recipe.method)
         for index in sought:
             for patch, prominence in standing_out(stack, wanted & (best == index), yardstick):
-                rows = stack.images[:, *patch.window][:, patch.mask].T
+                rows = images[:, *patch.window][:, patch.mask].T
                 measures = {
                     "confidence": float(chances[index][patch.window][patch.mask].mean()),
                     "unfamiliar": float(predictor.familiar.unlike(rows).mean() > 0.5),
@@ -216,6 +217,10 @@ def unlike_warning(ways: Sequence[str]) -> list[str]:
     """Return the warning, if any, that a recording is unlike the training data in these ways."""
     start = "This recording is unlike the model's training data, so its answers are less to be trusted."
     return [" ".join([start, *ways])] if ways else []
+
+
+def _columns(predictor: Predictor) -> list[int]:
+    return [CALL_NAMES.index(feature.name) for feature in predictor.features]
 
 
 def _chosen(predictor: Predictor, chances: np.ndarray, among: Sequence) -> tuple[str, float]:

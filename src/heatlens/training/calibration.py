@@ -8,7 +8,15 @@ import numpy as np
 
 from heatlens.errors import InputError
 from heatlens.features import decay_stack
-from heatlens.features.decay_gauges import FLAW_COLUMNS, FLAW_NAMES, PIXEL_NAMES, Curves, curves_under, root_age
+from heatlens.features.decay_gauges import (
+    FIRST_WALL,
+    FLAW_COLUMNS,
+    FLAW_NAMES,
+    PIXEL_NAMES,
+    Curves,
+    curves_under,
+    root_age,
+)
 from heatlens.features.decay_stack import call_features, is_mark
 from heatlens.inspection import Analysis
 from heatlens.inspection.patches import covered
@@ -31,6 +39,9 @@ from heatlens.training.recording_model import Reportable
 from heatlens.training.zones import MARGIN_PX, held_out_words, zones_of
 
 PIXELS = 3000
+STEPS = range(4, 51)  # a map with so many values is of steps, and each is held out whole
+FEW_FLAWS = 50
+BEYOND = 0.08  # of an apparent thickness: how far outside the calibration a value is still given
 LEAST_HALF_WIDTH = 0.03  # of log depth; no drawing of a calibration plate is truer than that
 
 
@@ -41,7 +52,8 @@ class Calibration:
     Attributes
     ----------
     samples
-        For depth, a flaw each, whose target is the logarithm of its true depth over its `fitted` one. Else pixels.
+        A flaw each for depth, and else a pixel each. Where physics gives a `fitted` depth or thickness, their target
+        is the logarithm of the true value over that, so that what is learned is only a correction.
     details
         What the model must know besides its predictor.
     """
@@ -51,6 +63,7 @@ class Calibration:
     samples: Samples
     details: dict[str, Any]
     recordings: int
+    model_type: type[DepthModel] | type[MapModel]
     fitted: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
@@ -78,13 +91,14 @@ class Calibration:
     def evaluate(self, recipe: Recipe, folds: int) -> HeldOut:
         """Score a recipe on held-out parts, in the target's own unit."""
         found = evaluate(self.samples, self._suited(recipe), folds)
-        parts = "whole defects" if self.fitted is not None and self.recordings == 1 else held_out_words(self.recordings)
+        is_of_flaws = self.model_type is DepthModel
+        parts = "whole defects" if is_of_flaws and self.recordings == 1 else held_out_words(self.recordings)
         held_out = HeldOut(**vars(found) | {"recipe": recipe}, parts=parts)
         if self.fitted is None:
             return held_out
-        depths = self.fitted[found.rows] * np.exp(np.clip(found.predicted, self.samples.y.min(), self.samples.y.max()))
+        values = self.fitted[found.rows] * np.exp(np.clip(found.predicted, self.samples.y.min(), self.samples.y.max()))
         true = replace(self.samples, y=self.fitted * np.exp(self.samples.y), targets=(self.details["target"],))
-        return replace(held_out, samples=true, outputs=depths, predicted=depths)
+        return replace(held_out, samples=true, outputs=values, predicted=values)
 
     def fit(self, recipe: Recipe) -> Predictor:
         """Learn from all the samples."""
@@ -95,13 +109,12 @@ class Calibration:
     ) -> DepthModel | MapModel:
         """Return the model, whose intervals come from the held-out errors."""
         details = {"features_version": decay_stack.VERSION, **self.details, **summary}
-        if self.fitted is None:
-            return MapModel(ModelFile(MapModel.KIND, {"values": predictor}, details), training)
-        errors = np.abs(np.log(evaluation.predicted / evaluation.truth))
-        share = min(0.9 * (1 + 1 / len(errors)), 1)  # few errors understate the next one
-        details["half_width"] = max(float(np.quantile(errors, share)), LEAST_HALF_WIDTH)
-        details["corrections"] = [float(self.samples.y.min()), float(self.samples.y.max())]
-        return DepthModel(ModelFile(DepthModel.KIND, {"values": predictor}, details), training)
+        if self.fitted is not None:
+            errors = np.abs(np.log(evaluation.predicted / evaluation.truth))
+            share = min(0.9 * (1 + 1 / len(errors)), 1)  # few errors understate the next one
+            details["half_width"] = max(float(np.quantile(errors, share)), LEAST_HALF_WIDTH)
+            details["corrections"] = [float(self.samples.y.min()), float(self.samples.y.max())]
+        return self.model_type(ModelFile(self.model_type.KIND, {"values": predictor}, details), training)
 
     def notes(self, evaluation: HeldOut) -> Iterator[str]:
         """Yield what to bear in mind about the held-out scores."""
@@ -109,7 +122,7 @@ class Calibration:
             yield "All is learned from one recording. Another part or set-up may score lower; add more to find out."
         if not self.details["clock"]["scaled"]:
             yield "No diffusivity is known, so the model holds for the calibration plate's material only."
-        elif self.fitted is not None:
+        elif self.fitted is not None and self.model_type is DepthModel:
             alone = float(np.abs(self.fitted[evaluation.rows] - evaluation.truth).mean())
             if alone < evaluation.scores["mae"]:
                 yield f"The detector's own depths are nearer the truth, with a mean error of {alone:.3g}. Use no model."
@@ -117,9 +130,10 @@ class Calibration:
             yield "On held-out samples this model explains less than half of the variance. Do not rely on it."
 
     def _suited(self, recipe: Recipe) -> Recipe:
-        """A plate's dozen flaws are too few to choose among methods, and a small correction needs only a line."""
-        few = self.fitted is not None and recipe.method == "auto" and len(self.samples) < 50
-        return replace(recipe, method="bayesian-linear") if few else recipe
+        """A dozen flaws, or three steps, are too few to choose among methods; a line is the safest between them."""
+        values = self.samples.y if self.fitted is None else (self.fitted * np.exp(self.samples.y)).round(6)
+        few = len(self.samples) < FEW_FLAWS or len(np.unique(values)) < STEPS.start
+        return replace(recipe, method="bayesian-linear") if few and recipe.method == "auto" else recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +186,9 @@ def _pixels(analysis: Analysis, known: np.ndarray, plates: int, random: np.rando
     flaws = covered([one.region for one in findings.indications if not is_mark(one)], known.shape)
     whole = is_known if 2 * is_known.sum() < (findings.classes != NOT_INSPECTED).sum() else flaws
     zones = zones_of(np.where(whole, SUBSURFACE, SOUND))
+    values, step, areas = np.unique(known.flat[at], return_inverse=True, return_counts=True)
+    if len(values) in STEPS:  # but a value that most of the plate has stays in blocks
+        zones.flat[at] = np.where(2 * areas[step] > len(at), zones.flat[at], zones.max() + 1 + step)
     return _Plate(known[drawn], curves_under(drawn, findings, analysis.decay, 1), zones[drawn], np.argwhere(drawn))
 
 
@@ -193,7 +210,7 @@ def _of_flaws(plates: list[_Plate], factors: list[float], parts: np.ndarray, det
     groups = parts if len(np.unique(parts)) > 1 else np.arange(len(parts))
     targets = (f"log of {details['target']} over the fit's",)
     samples = Samples(x, np.log(depths / fitted), tuple(map(Feature, FLAW_NAMES)), targets=targets, groups=groups)
-    return Calibration(samples, details, len(np.unique(parts)), fitted[:, None])
+    return Calibration(samples, details, len(np.unique(parts)), DepthModel, fitted[:, None])
 
 
 def _of_pixels(plates: list[_Plate], factors: list[float], parts: np.ndarray, details: dict[str, Any]) -> Calibration:
@@ -207,4 +224,20 @@ def _of_pixels(plates: list[_Plate], factors: list[float], parts: np.ndarray, de
     samples = Samples(x, values, tuple(map(Feature, PIXEL_NAMES)), targets=(details["target"],), groups=parts)
     if len(plates) == 1:
         samples = replace(samples, groups=plates[0].zones, positions=plates[0].positions, margin=MARGIN_PX)
-    return Calibration(samples, details | {"span": list(span), "shortest": min(ends)}, len(plates))
+    details = details | {"span": list(span), "shortest": min(ends), "ranges": _ranges(x)}
+    samples.require_learnable()
+    if not (column_key(details["target"]).startswith("thickness") and (values > 0).all()):
+        return Calibration(samples, details, len(plates), MapModel)
+    fitted = x[:, [FIRST_WALL]]
+    samples = replace(samples, y=np.log(samples.y / fitted), targets=(f"log of {details['target']} over the fit's",))
+    return Calibration(samples, details, len(plates), MapModel, fitted)
+
+
+def _ranges(x: np.ndarray) -> list[list[float]]:
+    """The bounds of familiar features. The first two are thicknesses, beyond which a model can only guess."""
+    low, high = np.quantile(x, [0.002, 0.998], axis=0)
+    allowance = np.maximum(high - low, 1) / 2
+    return [
+        np.r_[low[:2] * (1 - BEYOND), (low - allowance)[2:]].tolist(),
+        np.r_[high[:2] * (1 + BEYOND), (high + allowance)[2:]].tolist(),
+    ]

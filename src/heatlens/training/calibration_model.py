@@ -9,11 +9,11 @@ import numpy as np
 
 from heatlens.detect import Indication
 from heatlens.errors import InputError
-from heatlens.features.decay_gauges import FLAW_COLUMNS, curves_under, root_age
+from heatlens.features.decay_gauges import FIRST_WALL, FLAW_COLUMNS, curves_under, root_age
 from heatlens.features.decay_stack import call_features, is_mark
 from heatlens.inspection import Analysis
 from heatlens.inspection.revision import Revision
-from heatlens.inspection.taught import MOST_UNLIKE, other_conditions, unfamiliar_warning, unlike_warning
+from heatlens.inspection.taught import other_conditions, unfamiliar_warning, unlike_warning
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
 from heatlens.learn import Predictor, rules_of
 from heatlens.maps import Map
@@ -21,6 +21,7 @@ from heatlens.training.recording_model import InspectingModel, require_known_fea
 
 SAME_MATERIAL = 1.5  # diffusivities within this ratio may be of one material
 NOISE_WIDTH = 2.0  # over a flaw's SNR: what noise adds to the 90 % interval of its log depth
+MOST_UNLIKE = 0.2  # of the pixels; more, and the recording as a whole is unlike the training data
 SHORTEST_SHARE = 0.8  # of the shortest calibration recording; a shorter one has not seen what the model reads
 
 
@@ -157,8 +158,9 @@ class MapModel(CalibrationModel):
                 ways.append("It ends sooner, or starts later, than the calibration recordings.")
             else:
                 x = curves.features(tuple(details["span"]))
-                unlike = self.predictor.familiar.unlike(x)
-                image[inspected] = np.where(unlike, np.nan, self.predictor.outputs(x)[:, 0])
+                low, high = np.array(details["ranges"])
+                unlike = ((x < low) | (x > high)).any(axis=1)
+                image[inspected] = np.where(unlike, np.nan, self._values(x))
                 if unlike.mean() > MOST_UNLIKE:
                     ways.append(f"{100 * unlike.mean():.0f} % of its pixels resemble none that the model learned from.")
         if ways:
@@ -166,6 +168,10 @@ class MapModel(CalibrationModel):
         name = "learned-" + re.sub(r"[^a-z0-9]+", "-", self.target.lower()).strip("-")[:40]
         maps = (Map(name, f"{self.target}, as learned", "mm" * self.target.lower().endswith("mm"), image),)
         return Revision(findings, CLASS_NAMES, maps, (*unlike_warning(ways), *warnings), bool(ways))
+
+    def _values(self, x: np.ndarray) -> np.ndarray:
+        outputs, bounds = self.predictor.outputs(x)[:, 0], self.file.details.get("corrections")
+        return x[:, FIRST_WALL] * np.exp(np.clip(outputs, *bounds)) if bounds else outputs
 
     def _rows(self, revision: Revision) -> Iterator[dict[str, Any]]:
         image = revision.maps[0].image

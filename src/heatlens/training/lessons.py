@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from heatlens.decay.bad_pixels import dilated, eroded
 from heatlens.detect import Indication
 from heatlens.errors import InputError
-from heatlens.features.decay_stack import CALL_NAMES, NAMES, Stack, is_mark
-from heatlens.inspection.patches import LEAST_PIXELS, covered, patches_of
+from heatlens.features.decay_stack import CALL_NAMES, DECAY_METHODS, DECAY_NAMES, NAMES, Stack, is_mark
+from heatlens.inspection.patches import LEAST_PIXELS, covered, patches_of, unevenness
 from heatlens.inspection.taught import STANDS, Rules, Taught
 from heatlens.io.labels import CLASS_NAMES, FIRST_OWN_CLASS, NOT_INSPECTED, SOUND, SUBSURFACE, SURFACE
 from heatlens.learn import UNLABELLED, Feature, Predictor, Recipe, Samples, fit
 from heatlens.learn.catalogue import method_named
 from heatlens.learn.predictor import fit_posed
 from heatlens.learn.recipe import ANOMALY
+from heatlens.learn.trials import try_out
 from heatlens.training.manifest import require_frame_size
 from heatlens.training.zones import MARGIN_PX, zones_of
 
@@ -24,6 +26,7 @@ PIXELS = 4000  # neighbours are near copies, so more add time and little else
 NEAR_PX = 8  # half of the sound samples lie this near to something else, where they teach most
 SEEN_SHARE = 0.25  # a painted patch with less than this under the detector's calls is one that it did not see
 FEW_CALLS = 12  # fewer are too few to choose a method or its settings by
+_FEATURE_SETS = (CALL_NAMES[:5], CALL_NAMES)  # what a flaw is made of, and that with how it looks
 _EXACT = Recipe("forest", {"trees": 40, "bootstrap": False, "oob_score": False})  # repeats every example, however few
 
 
@@ -62,11 +65,12 @@ def pixel_samples(lessons: Sequence[Lesson], names: Mapping[int, str], recipe: R
         shares = {code: quotas[code] // sum(code in each for each in present) + 1 for code in sorted(own & {*quotas})}
         drawn = [_drawn(lesson, code, share, random) for code, share in shares.items()]
         at = np.sort(np.concatenate([np.empty(0, int), *drawn]))
-        x.append(lesson.stack.rows(at))
+        x.append(lesson.stack.rows(at, recipe.method))
         y.append(index[lesson.labels.flat[at]])
         groups.append(np.full(len(at), lesson.part) if len(parts) > 1 else at)
     classes = tuple(names[code] for code in codes)
-    samples = Samples(np.concatenate(x), np.concatenate(y), tuple(map(Feature, NAMES)), classes)
+    features = tuple(map(Feature, DECAY_NAMES if recipe.method in DECAY_METHODS else NAMES))
+    samples = Samples(np.concatenate(x), np.concatenate(y), features, classes)
     if len(parts) > 1:
         return replace(samples, groups=np.concatenate(groups))
     at, labels = np.concatenate(groups), lessons[0].labels
@@ -106,6 +110,7 @@ def with_calls(pixels: Predictor, lessons: Sequence[Lesson], names: Mapping[int,
         x[overruled].tolist(),
         ranges,
         conditions_of([lesson.stack.conditions for lesson in lessons]),
+        np.max([unevenness(lesson.stack) for lesson in lessons], axis=0).tolist(),
     )
     return Taught(predictors, rules)
 
@@ -179,9 +184,19 @@ def _call_samples(x: np.ndarray, answers: np.ndarray, classes: tuple, parts: np.
 
 def _fit_kinds(samples: Samples, recipe: Recipe) -> Predictor:
     """Fit the user's method to the calls. Settings that suit thousands of pixels may not suit a few dozen calls."""
-    try:
-        if len(samples) >= FEW_CALLS:
-            return fit(samples, replace(recipe, false_alarm_rate=None))
-    except InputError:
-        pass
+    if len(samples) >= FEW_CALLS:
+        samples = max((_narrowed(samples, names) for names in _FEATURE_SETS), key=_promise)
+        with suppress(InputError):
+            if not method_named(recipe.method).extra:
+                return fit(samples, replace(recipe, false_alarm_rate=None))
     return fit_posed(samples, replace(_EXACT, seed=recipe.seed))
+
+
+def _narrowed(samples: Samples, names: Sequence[str]) -> Samples:
+    return replace(samples, x=samples.x[:, [*map(CALL_NAMES.index, names)]], features=tuple(map(Feature, names)))
+
+
+def _promise(samples: Samples) -> float:
+    """The development score of a set of features, less what so many of them would gain by luck."""
+    trials = try_out(samples, [Recipe("logistic", {"C": 1.0, "class_weight": "balanced"})])
+    return (trials[0].merit if trials else 0) - 0.2 * len(samples.features) / len(samples)

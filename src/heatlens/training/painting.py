@@ -16,7 +16,7 @@ nothing is painted, and `names` names those from 3. Labels that cannot be learne
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ import numpy as np
 from heatlens.features.decay_stack import PHYSICAL, Stack
 from heatlens.inspection.taught import features_of
 from heatlens.io.labels import CLASS_NAMES
-from heatlens.learn import Clustering, Feature, Recipe, find_clusters
+from heatlens.learn import Clustering, Recipe, find_clusters
 from heatlens.training.lessons import Lesson, learn
 from heatlens.training.manifest import recoded
 from heatlens.training.recording_model import RecordingModel
@@ -33,6 +33,7 @@ __all__ = ["FrameClusters", "Painting", "Stack", "cluster_stack", "features_of",
 
 QUICK_PIXELS = 2000
 QUICK_SETTINGS: dict[str, dict[str, Any]] = {"forest": {"trees": 30, "oob_score": False}}  # enough between strokes
+NEARLY_BEST = 0.9  # of the best silhouette, which is nearly always that of sound against all the rest
 CLUSTERED = tuple(index for index, name in enumerate(PHYSICAL) if "contrast, 1 px" in name or name == "surface, 1 px")
 """The sharp pictures of each depth. Blurred ones would make a cluster of the ring round each flaw."""
 
@@ -95,7 +96,10 @@ def cluster_stack(
     # The features share one unit. Standardised, those that hold only noise would count as much as the others.
     settings = {"scale": "none", **(settings or {}), **({} if k is None else {"k": k})}
     x = stack.images[list(CLUSTERED)][:, stack.inspected].T
-    clustering = find_clusters(x, method, settings, features=[Feature(PHYSICAL[i]) for i in CLUSTERED], seed=seed)
+    clustering = find_clusters(x, method, settings, seed=seed)
+    if clustering.criterion == "silhouette" and len(widths := clustering.by_count) > 1:
+        count = max((k for k in widths if widths[k] >= NEARLY_BEST * clustering.silhouette), default=min(widths))
+        clustering = replace(find_clusters(x, method, settings | {"k": count}, seed=seed), by_count=widths)
     numbers = np.zeros(stack.classes.shape, np.min_scalar_type(len(clustering.sizes)))
     numbers[stack.inspected] = clustering.labels + 1
     return FrameClusters(numbers, clustering)

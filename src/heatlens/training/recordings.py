@@ -139,10 +139,13 @@ class RecordingClusters(Clusters):
 
     def html(self) -> str:
         from heatlens.report.learning import cluster_page
-        from heatlens.report.learning.recordings import cluster_galleries
+        from heatlens.report.learning.recordings import cluster_gallery, cluster_pictures
 
-        galleries = cluster_galleries(self.image, self.times, self.curves, self.units)
-        return cluster_page(self.source, self.clustering, self.features, self.x, self.notes, galleries)
+        galleries, first = (
+            [cluster_gallery(self.image)],
+            cluster_pictures(self.image, self.times, self.curves, self.units),
+        )
+        return cluster_page(self.source, self.clustering, self.features, self.x, self.notes, galleries, first)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write ``report.html``, ``clusters.csv`` and the label image ``clusters.png`` into a folder, or a file."""

@@ -72,27 +72,25 @@ def recordings_page(
     )
 
 
-def cluster_galleries(
-    image: np.ndarray, times: np.ndarray, curves: np.ndarray, units: tuple[str, str]
-) -> list[Gallery]:
-    """Return the map and the mean curve of all clusters together, and the map of each."""
-    numbers = range(1, len(curves) + 1)
-    together = [picture("The cluster of each pixel.", _cluster_map, image, numbers)]
+def cluster_pictures(image: np.ndarray, times: np.ndarray, curves: np.ndarray, units: tuple[str, str]) -> list[Picture]:
+    """Return the map of the clusters, and their mean curves."""
+    caption = "The cluster of each pixel. Those that were not inspected are white."
+    pictures = [picture(caption, _cluster_map, image, range(1, len(curves) + 1))]
     if len(times):
-        together.append(picture("The mean curve of each cluster.", _curves, times, curves, units, False))
-        caption = (
-            "The same, over that of cluster 1. A mark differs from the start, and a flaw later the deeper it lies."
-        )
-        together.append(picture(caption, _curves, times, curves, units, True))
-    shares = np.bincount(image.ravel()) / np.count_nonzero(image)
-    each: list[Picture] = [
-        picture(f"Cluster {number}: {100 * shares[number]:.1f} % of the pixels.", _cluster_map, image, [number])
-        for number in numbers[:MOST_MAPS]
+        pictures.append(picture("The mean curve of each cluster.", _curves, times, curves, units, False))
+        caption = "The same, over cluster 1. A mark differs from the start, and a flaw later the deeper it lies."
+        pictures.append(picture(caption, _curves, times, curves, units, True))
+    return pictures
+
+
+def cluster_gallery(image: np.ndarray) -> Gallery:
+    """Return the map of each cluster."""
+    shares = np.bincount(image.ravel())[1:] / np.count_nonzero(image)
+    maps = [
+        picture(f"Cluster {number}: {100 * share:.1f} % of the pixels.", _cluster_map, image, [number])
+        for number, share in enumerate(shares[:MOST_MAPS], 1)
     ]
-    return [
-        Gallery("Maps and curves", "Pixels that were not inspected are white.", together, large=True),
-        Gallery("Each cluster", "The largest is usually the sound material.", each, large=True),
-    ]
+    return Gallery("Each cluster", "The largest is usually the sound material.", maps, large=True)
 
 
 def _name(code: int, names: Mapping[int, str]) -> str:
@@ -121,6 +119,7 @@ def _cluster_map(axes: Any, image: np.ndarray, numbers: Sequence[int]) -> None:
     inks = ["white", *(colour(n - 1) if n in numbers else "#e4e7eb" for n in range(1, int(image.max()) + 1))]
     axes.imshow(np.array([to_rgb(ink) for ink in inks])[image], interpolation="nearest")
     axes.set(xlabel="x (px)", ylabel="y (px)")
+    axes.axis("on" if len(numbers) > 1 else "off")
 
 
 def _curves(axes: Any, times: np.ndarray, curves: np.ndarray, units: tuple[str, str], relative: bool) -> None:
@@ -129,6 +128,7 @@ def _curves(axes: Any, times: np.ndarray, curves: np.ndarray, units: tuple[str, 
     axes.set(xscale="log", yscale="linear" if relative else "log", xlabel=f"Time from the heating ({units[0]})")
     axes.set(ylabel="Difference from cluster 1 (%)" if relative else f"Rise ({units[1]})")
     for axis in (axes.xaxis, *([] if relative else [axes.yaxis])):
+        axis.get_major_locator().set_params(subs=(1, 2, 5))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
     if len(curves) <= MOST_MAPS:
