@@ -1,6 +1,7 @@
 """``heatlens view``."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -35,4 +36,5 @@ def _view(arguments: argparse.Namespace) -> None:
     from heatlens.viewer.window import open_window
 
     open_window(arguments.recording, **inspection_options(arguments))
+    gc.freeze()  # napari collects garbage whenever a layer goes, and need not search all the imports each time
     napari.run()

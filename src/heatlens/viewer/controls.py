@@ -1,5 +1,6 @@
 """Small widgets and dialogs that the tabs share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -66,10 +67,13 @@ class Text(QLabel):
 
 def typed_number(text: str, title: str) -> float:
     """Return a number above zero, typed with a decimal point or a decimal comma."""
+    text = text.strip()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{title} could be {text.replace(',', '')} or {text.replace(',', '.')}; type one of those")
     try:
         value = float(text.replace(",", "."))
     except ValueError:
-        raise InputError(f"{title} must be a number, not {text.strip()!r}") from None
+        raise InputError(f"{title} must be a number, not {text!r}") from None
     require_positive(**{title: value})
     return value
 

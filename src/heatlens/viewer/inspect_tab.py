@@ -125,7 +125,7 @@ class InspectTab(QWidget):
             self.show_report.setEnabled(True)
             self.session.say(f"Wrote the report into {folder}.", "good")
 
-        self.session.tasks.start("Writing the report", lambda: named.save(folder), then)
+        self.session.tasks.start("Writing the report", lambda: named.save(folder), then, saves=True)
 
     def open_report(self) -> None:
         """Show the last exported report in the browser."""

@@ -52,9 +52,11 @@ class MapsBar(QWidget):
     def _list(self) -> None:
         look, found = self.session.look, self.session.found
         classic = look.series if look else ()
-        self._series = {one.title: one for one in (*(found_series(found, classic) if found else ()), *classic)}
-        self._steps = {title: one.first for title, one in self._series.items()}
-        self.session.stage.remove("map")
+        series = {one.title: one for one in (*(found_series(found, classic) if found else ()), *classic)}
+        stale = [old for title, old in self._series.items() if series.get(title) is not old]
+        self.session.stage.remove(*(f"map:{one.name}" for one in stale))
+        kept = {title: step for title, step in self._steps.items() if self._series[title] not in stale}
+        self._series, self._steps = series, {title: one.first for title, one in series.items()} | kept
         with QSignalBlocker(self.choice):
             self.choice.clear()
             self.choice.addItems([RECORDING, *self._series])

@@ -13,7 +13,6 @@ DISMISSED_COLOUR = (0.5, 0.5, 0.5)
 
 def draw_outlines(stage: Stage, result: Result) -> None:
     """Outline each indication in its class's colour, and dismissed ones in grey."""
-    stage.remove("outlines")
     coloured = [
         (one, colour_of(code_of(one.class_name, result.class_names)), str(one.id)) for one in result.indications
     ]
@@ -24,17 +23,10 @@ def draw_outlines(stage: Stage, result: Result) -> None:
         for index, rim in enumerate(one.outline)
         if len(rim) > 1
     ]
-    if not rims:
-        return
-    paths, colours, labels = zip(*rims, strict=True)
-    layer = Shapes(
-        list(paths),
-        shape_type="path",
-        name="Indications",
-        edge_color=np.array(colours),
-        edge_width=stage.line_width,
-        opacity=1,
-        text={"string": list(labels), "anchor": "upper_left", "color": "white", "size": 11},
-    )
+    layer = stage.need("outlines", lambda: Shapes(ndim=2, name="Indications", opacity=1))
+    layer.data = []
+    if rims:
+        paths, colours, labels = zip(*rims, strict=True)
+        layer.add(list(paths), shape_type="path", edge_color=np.array(colours), edge_width=stage.line_width)
+        layer.text = {"string": list(labels), "anchor": "upper_left", "color": "white", "size": 11}
     layer.editable = False  # a moved outline would not be in the report
-    stage.need("outlines", lambda: layer)

@@ -45,6 +45,7 @@ class Panel(QWidget):
         self.setMinimumWidth(WIDTH - 40)
 
         session.said.connect(self.message.say)
+        session.opened.connect(lambda again: again or self.tabs.setCurrentIndex(0))
         session.inspected.connect(lambda: self.tabs.setCurrentIndex(1))
         self.tabs.currentChanged.connect(self._on_tab)
         session.tasks.progressed.connect(self._show_progress)

@@ -104,6 +104,8 @@ class Session(QObject):
 
     def may_lose(self, *names: str) -> bool:
         """Offer to save the unsaved work with these names, or all of it, and tell whether to go on."""
+        if self.tasks.saving:
+            self.tasks.wait()
         for work in self.work:
             if (work.name in names or not names) and work.unsaved():
                 answer = controls.save_first(self.parent(), work.name)

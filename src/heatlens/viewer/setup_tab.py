@@ -19,6 +19,7 @@ from heatlens.viewer.controls import NumberEdit, Text, column, row
 from heatlens.viewer.plugin import sample
 from heatlens.viewer.session import Session
 from heatlens.viewer.sketch import sketch
+from heatlens.viewer.source import Source
 
 SHORTEST_LINE_PX = 10  # on a shorter line, half a pixel at each end is over 10 % in every size
 NAMES = {"part": "Part", "serial": "Serial number", "operator": "Operator"}
@@ -32,7 +33,7 @@ class SetupTab(QWidget):
         self.session = session
         self.procedure: Procedure | None = None
         self._others: dict[str, Any] = {}
-        self._is_first = True
+        self._last: Source | None = None
         self.about, self.more = Text("Open a recording, or drop one on the window."), Text()
         self.region, self.model = QLineEdit(readOnly=True), QLineEdit(readOnly=True)
         self.region.setPlaceholderText("whole frame")
@@ -176,7 +177,7 @@ class SetupTab(QWidget):
 
     def _open(self, ask: Any) -> None:
         if path := ask(self, "Open a recording", self.session.beside()):
-            self.session.open(path, {})
+            self.session.open(path, self._next_reading())
 
     def _on_rate(self) -> None:
         if self.numbers["fps"].isModified():
@@ -190,23 +191,28 @@ class SetupTab(QWidget):
         rate = self.numbers["fps"]
         rate.setPlaceholderText(f"{number(recording.fps, '.4g')}, from the file" if recording.fps else "not known")
         rate.setEnabled(source.path is not None)
-        if not (again or self._is_first):
-            self.names["serial"].clear()
-        self._is_first = False
-        if source.known:
-            self.start_with(source.known)
+        if source.known or (self._last and self._last.known):  # the demo's figures must not pass to a real part
+            self.start_with({**source.known, **source.reading})
         elif not again:
-            self._carry_over(source.reading)
+            self._carry_over(self._next_reading() | dict(source.reading))
+        self._last = source
         self._describe()
         self.session.lock_in_hz = self._others.get("lock_in_hz")
+        if not again:
+            self.session.read_again(self.reading())
 
-    def _carry_over(self, reading: Mapping[str, Any]) -> None:
-        """Keep the set-up for the next part, but read its file as it was opened, or as the procedure says."""
-        fixed = {key: value for key, value in (self.procedure or Procedure()).setup.items() if key in READING_KEYS}
-        reading = fixed | dict(reading)
+    def _next_reading(self) -> dict[str, Any]:
+        """Return how to read another file: as the procedure says. Options given for one file are not for the next."""
+        if self._last is None:
+            return self.reading()
+        return {key: value for key, value in (self.procedure or Procedure()).setup.items() if key in READING_KEYS}
+
+    def _carry_over(self, reading: dict[str, Any]) -> None:
+        """Keep the set-up for the next part."""
+        if self._last:
+            self.names["serial"].clear()
         self.numbers["fps"].set_value(reading.pop("fps", None))
         self._others = {key: value for key, value in self._others.items() if key not in READING_KEYS} | reading
-        self.session.read_again(self.reading())
 
     def _region_layer(self) -> Any:
         def make() -> Any:

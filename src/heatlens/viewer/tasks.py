@@ -23,6 +23,7 @@ class _Task:
     title: str
     work: Callable[[], Any]
     then: Callable[[Any], None]
+    saves: bool
     outcome: Any = None
     error: Exception | None = None
 
@@ -60,9 +61,16 @@ class Tasks(QObject):
         """Whether any task is running or waiting."""
         return bool(self._wanted)
 
-    def start(self, title: str, work: Callable[[], Outcome], then: Callable[[Outcome], None]) -> None:
+    @property
+    def saving(self) -> bool:
+        """Whether one of them writes a file for the user."""
+        return any(task.saves for task in self._wanted.values())
+
+    def start(
+        self, title: str, work: Callable[[], Outcome], then: Callable[[Outcome], None], *, saves: bool = False
+    ) -> None:
         """Queue `work`, and give its outcome to `then`. It cancels an earlier task of the same title."""
-        task = self._wanted[title] = _Task(title, work, then)
+        task = self._wanted[title] = _Task(title, work, then, saves)
         if len(self._wanted) == 1:
             self.progressed.emit(title, 0, 0)
         self._pool.submit(self._run, task)
@@ -74,7 +82,7 @@ class Tasks(QObject):
 
     def wait(self) -> None:
         """Return once the queue is empty, keeping the window alive meanwhile."""
-        if self.busy:
+        while self.busy:
             loop = QEventLoop()
             self.idle.connect(loop.quit)
             loop.exec()

@@ -188,7 +188,9 @@ class TeachTab(QWidget):
             self._labels_path = path
             self.session.say(f"Saved {path.name}, and {manifest.name} for heatlens train.", "good")
 
-        self.session.tasks.start("Saving the labels", lambda: save_labels(path, codes, names, source, values), then)
+        self.session.tasks.start(
+            "Saving the labels", lambda: save_labels(path, codes, names, source, values), then, saves=True
+        )
 
     def save_model(self, after: Callable[[Path], None] = lambda _: None) -> None:
         """Write the model of the strokes as they stand now."""
@@ -200,7 +202,7 @@ class TeachTab(QWidget):
             self.session.say(f"Saved {path.name}, for heatlens inspect --model.", "good")
             after(path)
 
-        self.session.tasks.start("Saving the model", lambda: fit().model.save(path), then)
+        self.session.tasks.start("Saving the model", lambda: fit().model.save(path), then, saves=True)
 
     def inspect_with_model(self) -> None:
         """Save the model, put it into the set-up, and inspect."""
