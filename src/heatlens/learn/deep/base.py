@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from heatlens.errors import InputError
+from heatlens.learn.settings import SEQUENCES
 
 EXTRA = "deep"
 
@@ -63,8 +64,8 @@ class Network(BaseEstimator):
 
 
 def require_counts(**counts: Any) -> None:
-    """Refuse a setting that is not a whole number above zero, or a list of such."""
+    """Refuse a setting that is not a whole number above zero, or where it may be a list, of such."""
     for name, value in counts.items():
-        values = np.ravel(np.array(value, object))
+        values = np.ravel(np.array(value, object)) if name in SEQUENCES else [value]
         if not len(values) or not all(isinstance(each, Integral) and int(each) > 0 for each in values):
             raise InputError(f"{name} takes whole numbers above zero, not {value}")
