@@ -12,6 +12,7 @@ from heatlens.errors import InputError
 STANDARD_AREA_PX = 1600  # every outline is drawn this large, where pixel steps no longer shape it
 LONGEST_PX = 200  # but a hairline is drawn no longer than this
 POLYGON_TOLERANCE = 0.06  # of the equal circle's diameter: a square then has 4 corners and a circle 8
+STAIR_PX = 2  # steps this low are those of pixels, and add nothing to the length of a rim
 SHAPE_GRID = 6  # cells along the coarse grid of the shape number
 SMALLEST_HOLE = 0.01  # of the area; a smaller hole or piece is noise
 NAMES = (
@@ -161,7 +162,9 @@ def _proportions(mask: np.ndarray) -> list[float]:
     area, points = np.count_nonzero(mask), np.concatenate(rims)
     length, width = (side + 1 for side in sorted(cv2.minAreaRect(points)[1], reverse=True))
     hull = cv2.convexHull(points)
-    rim = sum(cv2.arcLength(cv2.approxPolyDP(each, 1, True), True) + np.pi for each in rims)  # out to the pixels' sides
+    rim = sum(
+        cv2.arcLength(cv2.approxPolyDP(each, STAIR_PX, True), True) + np.pi for each in rims
+    )  # out to the pixels' sides
     counted, inner = np.array([cv2.contourArea(each) >= SMALLEST_HOLE * area for each in rims]), family[0, :, 3] >= 0
     solidity = area / (cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2 + 1)
     holes, pieces = (counted & inner).sum(), max((counted & ~inner).sum(), 1)

@@ -98,6 +98,11 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
         raise InputError(f"{file.name} cannot be read: {cause}") from error
 
 
+def as_image(source: np.ndarray | str | os.PathLike[str]) -> np.ndarray:
+    """Return a file or an array as an image."""
+    return read_image(source) if isinstance(source, str | os.PathLike) else as_floats(source)
+
+
 def as_floats(pixels: np.ndarray) -> np.ndarray:
     """Return an array of any type, with or without channels, in the form that `read_image` gives."""
     pixels = np.asarray(pixels)

@@ -54,7 +54,7 @@ class Mosaic:
         ]
         for name in sorted(names, key=lambda name: ((*FIRST_MAPS, name).index(name), name)):
             total, weights = np.zeros((2, *self.shape), np.float32)
-            titles, units = set(), set()
+            titles, units = set[str](), set[str]()
             for (tile, window, pose), depth in zip(self._placed(), depths, strict=True):
                 if name in tile.maps:
                     own = tile.maps[name]()

@@ -122,7 +122,7 @@ def _tile(name: str, content: Mapping[str, Any], classes: np.ndarray, maps: Mapp
     require_positive(pixel_mm=(pixel_mm := content["settings"].get("pixel_mm")))
     keys, most = {each.name for each in fields(Limit)}, content["settings"].get("max_diameter_mm")
     limits = [
-        Limit(**{key: tuple(value) if isinstance(value, list) else value for key, value in each.items() if key in keys})
+        Limit(**{key: value for key, value in each.items() if key in keys})
         for each in content.get("limits", [{"max_diameter_mm": most}] * bool(most))
     ]
     return Tile(

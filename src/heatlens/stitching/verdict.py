@@ -23,7 +23,7 @@ def judge(mosaic: Mosaic, indications: Sequence[Indication], frames_meet: bool) 
     general = [limit for limit in limits if not (limit.zone or limit.outside)]
     breaches = [f"{tile.name}: {reason}" for tile in tiles if tile.verdict == "reject" for reason in tile.reasons]
     doubts = [f"{tile.name}: {reason}" for tile in tiles for reason in _doubts(tile, general == limits)]
-    everywhere, found = np.ones(mosaic.shape, bool), []
+    everywhere, found = np.ones(mosaic.shape, bool), list[str]()
     for limit in general if pixel_mm else ():
         standing = hold_against(limit, indications, everywhere, pixel_mm or 1)
         found += standing.breaches

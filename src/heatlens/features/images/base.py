@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from heatlens.errors import InputError
-from heatlens.io.images import as_floats
+from heatlens.io.images import as_image
 from heatlens.recording.tiles import in_threads
 
 BATCH = 16  # images that one thread describes at a time
@@ -44,20 +44,20 @@ class Descriptor(TransformerMixin, BaseEstimator):
         """Return a picture, from 0 to 1, of what the descriptor responds to in an image; or None."""
         return None
 
-    def fit(self, X: Sequence[np.ndarray], y: Any = None) -> Self:
+    def fit(self, X: Sequence[Any], y: Any = None) -> Self:
         """Learn the vocabulary, if the descriptor has one."""
         encoder = self.encoder(0)
         self.encoder_ = encoder and encoder.fit(self._described(X))
         return self
 
-    def transform(self, X: Sequence[np.ndarray]) -> np.ndarray:
-        """Return a row for each image. Images may differ in size, type and channels."""
+    def transform(self, X: Sequence[Any]) -> np.ndarray:
+        """Return a row for each array or file. Images may differ in size, type and channels."""
         described = self._described(X)
         return np.array(described) if self.encoder(0) is None else self.encoder_.transform(described)
 
-    def _described(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _described(self, images: Sequence[Any]) -> list[np.ndarray]:
         batches = [images[start : start + BATCH] for start in range(0, len(images), BATCH)]
-        done = in_threads(lambda batch: self.describe_all([prepared(as_floats(each)) for each in batch]), batches)
+        done = in_threads(lambda batch: self.describe_all([prepared(as_image(each)) for each in batch]), batches)
         return [description for batch in done for description in batch]
 
 

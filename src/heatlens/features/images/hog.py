@@ -55,8 +55,7 @@ def cells_of(values: np.ndarray, cell: int, bins: int) -> np.ndarray:
     rows, columns = (side // cell for side in values.shape)
     along_x, along_y = (each[: rows * cell, : columns * cell] for each in gradients(values))
     strength, angle = cv2.cartToPolar(along_x, along_y)
-    direction = (angle * np.float32(bins / np.pi)).astype(np.uint8)
-    direction = cv2.LUT(direction, (np.arange(256) % bins).astype(np.uint8))
+    direction = cv2.LUT((angle * np.float32(bins / np.pi)).astype(np.uint8), (np.arange(256) % bins).astype(np.uint8))
     sums = np.bincount(
         (_first_bins(rows, columns, cell, bins) + direction).ravel(), strength.ravel(), rows * columns * bins
     )

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 SAME_THING = 0.3  # boxes that overlap more show one thing
-INSIDE = 0.7  # and so do two of which one lies this far within the other
-VOTES = 0.5  # boxes that overlap the best one this much help to place it
+INSIDE = 0.85  # and so do two of which one lies this far within the other
+VOTES = 0.35  # boxes that overlap the best one this much help to place it
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,9 @@ so most cost only a few wavelets. Each stage is learned, by real AdaBoost, from 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import cv2
@@ -23,7 +24,7 @@ from heatlens.progress import track
 
 FIRST_STAGE = 2  # weak learners; each later stage doubles the chain
 POOL = 800  # wavelets, drawn anew for each stage, from which its learners are picked
-STAGE_LOSS = 0.02  # the share of examples that a stage may drop; a thing has several, so fewer things are lost
+STAGE_LOSS = 0.01  # the share of examples that a stage may drop; a thing has several, so fewer things are lost
 MOST_EXAMPLES = 3000  # of a class, and of windows without it
 MINED_IMAGES = 300  # scanned before each stage
 SHRINKAGE = 0.3  # smaller steps generalise better, and larger ones reject sooner
@@ -79,12 +80,10 @@ class Cascade:
             )
             others = [_topped_up(new, old) for new, old in zip(mined, others, strict=True)]
             count = max(FIRST_STAGE, FIRST_STAGE << stage >> 1)
-            jobs = [(*pair, count, own) for *pair, own in zip(things, others, random.spawn(classes), strict=True)]
+            jobs = list(zip(things, others, repeat(count), random.spawn(classes)))
             things, others, *learned = map(list, zip(*in_threads(lambda job: _stage(*job), jobs), strict=True))
-            grown = {
-                name: np.hstack([getattr(cascade, name), new]) for name, new in zip(_ARRAYS[1:], learned, strict=True)
-            }
-            cascade = replace(cascade, **grown)
+            grown = (np.hstack([getattr(cascade, name), new]) for name, new in zip(_ARRAYS[1:], learned, strict=True))
+            cascade = cls(shapes, cascade.priors, *grown)
         return cascade
 
     @classmethod

@@ -62,14 +62,15 @@ def survivors(
     grid = np.empty((grids[:, 0].max() + 3, CHANNELS, stride))
     flat, most = grid.ravel(), (starts[1:] - starts[:-1]).max()
     alive, score, offsets = np.empty(most, np.uint64), np.empty(most), np.empty(places.shape[2], np.uint64)
-    numbers, classes, scores, work = [0][:0], [0][:0], [0.0][:0], 0
+    numbers, classes, scores = [0][:0], [0][:0], [0.0][:0]  # empty, and of a type that the compiler can tell
+    work = 0
     for level in range(len(grids)):
         _fill_grid(integral, grids[level], 0, 0, grid)
         rows, columns = grids[level, 0] - BOX_CELLS + 1, grids[level, 1] - BOX_CELLS + 1
         for code in range(len(floors)):
             if priors[level, code] == -np.inf:
                 continue
-            count = rows * columns
+            count = np.int64(rows * columns)
             for row in range(rows):
                 for column in range(columns):
                     alive[row * columns + column] = row * CHANNELS * stride + column
@@ -77,7 +78,7 @@ def survivors(
             for step in range(floors.shape[1]):
                 if not count:
                     break
-                work += count
+                work += int(count)
                 for corner in range(len(offsets)):
                     line, column = divmod(places[code, step, corner], CORNERS)
                     offsets[corner] = line * stride + column
@@ -101,8 +102,8 @@ def _step(
     floor: float,
     alive: np.ndarray,
     score: np.ndarray,
-    count: int,
-) -> int:
+    count: np.int64,
+) -> np.int64:
     """Add one weak learner to the windows that are alive, close up those that stay, and return their count."""
     stay = np.uint64(0)
     for index in range(count):

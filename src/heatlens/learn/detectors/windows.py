@@ -30,8 +30,8 @@ EXAMPLES_A_BOX = 4
 _LEVEL_SAMPLES = 48  # pixels along each side, from which the usual brightness and its spread are taken
 
 
-def levelled(image: np.ndarray) -> np.ndarray:
-    """Return the brightness in robust deviations from its median, with extremes compressed.
+def levelled(image: np.ndarray, colour: bool = False) -> np.ndarray:
+    """Return the brightness, or each `colour`, in robust deviations from the median, with extremes compressed.
 
     Photographs of any exposure and maps of any unit thus look alike to a detector. Unknown pixels become 0.
     """
@@ -40,7 +40,7 @@ def levelled(image: np.ndarray) -> np.ndarray:
     ranked = np.sort(some[np.isfinite(some)] if np.isfinite(some).any() else filled(some), axis=None)
     low, middle, high = ranked[np.array([1, 2, 3]) * len(ranked) // 4]
     spread = max((high - low) / 1.349, ranked.std() / 4) or filled(values).std() or 1  # a drawing has no noise
-    scores = (values - middle) / np.float32(spread)
+    scores = ((image if colour else values) - middle) / np.float32(spread)
     return np.arcsinh(scores if cv2.checkRange(scores)[0] else np.nan_to_num(scores, posinf=0, neginf=0))
 
 
@@ -108,7 +108,8 @@ class Windows:
     def places(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the level of some windows, and the row and column of each one's first cell."""
         level = np.searchsorted(self.starts, numbers, side="right") - 1
-        return level, *np.divmod(numbers - self.starts[level], self.grids[level, 1] - BOX_CELLS + 1)
+        row, column = np.divmod(numbers - self.starts[level], self.grids[level, 1] - BOX_CELLS + 1)
+        return level, row, column
 
     def corners(self, numbers: np.ndarray) -> np.ndarray:
         """Return the boxes of some windows, in pixels."""

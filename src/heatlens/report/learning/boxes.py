@@ -55,7 +55,7 @@ def marked_picture(
     """Return an image as 8-bit RGB, with the found boxes and their scores, and any true boxes in white."""
     longest = max(image.shape[:2])
     scale = (longest_px or max(longest, SMALLEST_PX)) / longest
-    canvas = Image.fromarray(viewable(image)).resize(tuple(max(round(side * scale), 1) for side in image.shape[1::-1]))
+    canvas = Image.fromarray(viewable(image)).resize([max(round(side * scale), 1) for side in image.shape[1::-1]])
     draw, size = ImageDraw.Draw(canvas), max(15, max(canvas.size) // 60)
     font = ImageFont.load_default(size)
     for box in truth.corners * scale if truth else ():

@@ -84,7 +84,7 @@ class Finder:
         if stored["detector"] not in DETECTORS:
             raise InputError("this model's detector is from a newer Heatlens; upgrade to open it")
         detector = DETECTORS[stored["detector"]].restored(shapes, stored["learned"])
-        judge = predictor and Judge(Describer.restored(stored["descriptors"], weights), predictor)
+        judge = Judge(Describer.restored(stored["descriptors"], weights), predictor) if predictor else None
         calibration = np.array(stored["calibration"], float).reshape(classes, 3)
         return cls(detector, scale, judge, int(stored["shortlist"]), calibration)
 

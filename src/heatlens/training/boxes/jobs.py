@@ -87,7 +87,7 @@ def train_finder(
     rows = [calibration_of(each) for each in rankings(found, held.truths, len(marked.classes))]
     finder = replace(finder, calibration=np.array(rows))
     scored = Scored(finder, held, [finder.calibrated(each) for each in found])
-    training = BoxTraining(learned, scored, apart and Scored(finder, apart, _found(finder, apart)))
+    training = BoxTraining(learned, scored, Scored(finder, apart, _found(finder, apart)) if apart else None)
     predictors = {"judge": finder.judge.predictor} if finder.judge else {}
     details, weights = training.summary() | {"finder": finder.stored()}, describer.weights() if describer else {}
     return BoxModel(ModelFile(BoxModel.KIND, predictors, details, weights=weights), training)

@@ -15,7 +15,7 @@ from heatlens.learn import Predictor, Recipe, Samples, fit
 from heatlens.learn.detectors import Boxes
 from heatlens.learn.detectors.boxes import overlaps
 from heatlens.learn.detectors.precision import MATCH
-from heatlens.learn.detectors.windows import BOX_CELLS, NEAR
+from heatlens.learn.detectors.windows import BOX_CELLS, NEAR, levelled
 from heatlens.training.images.describing import Describer
 
 CROP_AREA_PX = 48**2  # a window is described at this size, unless the setting side says otherwise
@@ -72,6 +72,7 @@ def _described(describer: Describer, image: np.ndarray, corners: np.ndarray, onl
     high = np.ceil(corners[:, 2:] + sides / BOX_CELLS).astype(int)
     rows = np.empty((len(corners), len(describer.settings) + 1), object)
     if len(corners):
+        image = levelled(image, colour=True)
         crops = [image[top:bottom, left:right] for (left, top), (right, bottom) in zip(low, high, strict=True)]
         rows[:, :-1], rows[:, -1] = describer.describe(crops, only)[0], np.fromiter(np.log(sides), object)
     return rows

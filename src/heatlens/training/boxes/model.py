@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from heatlens.errors import InputError
-from heatlens.io.images import as_floats, read_image
+from heatlens.io.images import as_image
 from heatlens.learn import ModelFile, write_model
 from heatlens.learn.threads import in_threads
 from heatlens.output import atomic_folder
@@ -97,18 +97,18 @@ class BoxModel:
             names if isinstance(data, str | os.PathLike) else [f"{n}-{Path(a).name}" for n, a in enumerate(names, 1)]
         )
         with atomic_folder(marked) if marked else nullcontext() as folder:
-            jobs = [
-                (*job, min_score, folder and folder / f"{to}.jpg")
-                for *job, to in zip(names, pictures, drawn, strict=True)
-            ]
-            rows = [row for each in in_threads(lambda job: self._rows(*job), jobs, "Scanning") for row in each]
+
+            def of_image(index: int) -> list[tuple[Any, ...]]:
+                return self._rows(names[index], pictures[index], min_score, folder and folder / f"{drawn[index]}.jpg")
+
+            rows = [row for each in in_threads(of_image, range(len(names)), "Scanning") for row in each]
             if all(row[-1] for row in rows):
                 raise InputError(rows[0][-1])
         return pd.DataFrame(rows, columns=list(COLUMNS))
 
     def _rows(self, name: str, picture: Picture, min_score: float | None, marked: Path | None) -> list[tuple[Any, ...]]:
         try:
-            image = read_image(picture) if isinstance(picture, Path) else as_floats(picture)
+            image = as_image(picture)
             found = self.finder.reported(self.finder.find(image), min_score)
         except InputError as error:
             return [(name, "", *[np.nan] * 5, str(error))]

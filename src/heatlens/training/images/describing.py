@@ -13,7 +13,7 @@ from heatlens.errors import InputError, unknown
 from heatlens.features.images import DESCRIPTORS, Descriptor, descriptor
 from heatlens.features.images.assembly import Assembly
 from heatlens.features.images.base import BATCH, prepared
-from heatlens.io.images import as_floats, read_image
+from heatlens.io.images import as_image
 from heatlens.learn import Feature, Predictor, Recipe
 from heatlens.learn.settings import tidy
 from heatlens.learn.threads import in_threads
@@ -22,8 +22,9 @@ Picture = Path | np.ndarray
 
 SURFACE = ("lbp", "bands", "histogram", "texture", "edges", "fourier", "colour")
 LAYOUT = ("hog",)
-AUTO_CHOICES = (SURFACE, LAYOUT, SURFACE + LAYOUT)
-"""What a surface is like; where things lie in the frame; or both."""
+TONES = ("histogram", "colour")
+AUTO_CHOICES = (SURFACE, TONES, LAYOUT, SURFACE + LAYOUT)
+"""What a surface is like; its brightness and colour alone; where things lie in the frame; or all of these."""
 OF_METHOD: dict[str, dict[str, dict[str, Any]]] = {
     "cnn": {"pixels": {"size": 64, "colour": True}},
     "pretrained": {"pretrained": {}},
@@ -176,6 +177,6 @@ class Describer:
 def _read(picture: Picture) -> np.ndarray | str:
     """An image, or why there is none."""
     try:
-        return read_image(picture) if isinstance(picture, Path) else as_floats(picture)
+        return as_image(picture)
     except InputError as error:
         return str(error)

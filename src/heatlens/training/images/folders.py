@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.io.images import ImageFiles
+from heatlens.io.images import ImageFiles, read_image
 from heatlens.learn import UNLABELLED, Samples
 from heatlens.learn.samples import Label
 from heatlens.training.images.describing import Describer
@@ -83,9 +83,8 @@ def samples_of(images: Described, group: str | None, seed: int) -> tuple[Samples
         for code, count in Counter(y[y != UNLABELLED].tolist()).items()
         if count == 1
     ]
-    first: dict[int, int] = {}
-    twins = np.array([first.setdefault(hash(b"".join(each.tobytes() for each in row)), len(first)) for row in images.x])
-    if copies := len(twins) - len(first):
+    twins = _twins(images)
+    if copies := len(twins) - len(np.unique(twins)):
         notes.append(f"Copies of other images: {copies}. None was scored by a model that had learned its copy.")
     positions = twins.reshape(-1, 1).astype(float) if copies else None
     extractor = images.describer.assembly(seed)
@@ -95,6 +94,15 @@ def samples_of(images: Described, group: str | None, seed: int) -> tuple[Samples
 def listed(names: Sequence[str], between: str = ", ", most: int = 5) -> str:
     """Return the first few names, and a count of the rest."""
     return between.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def _twins(images: Described) -> np.ndarray:
+    """One number for all the copies of an image. Only images with equal descriptions are read again to make sure."""
+    keys = [hash(b"".join(each.tobytes() for each in row)) for row in images.x]
+    counts, paths = Counter(keys), images.files.paths
+    keys = [hash(read_image(path).tobytes()) if counts[key] > 1 else key for key, path in zip(keys, paths, strict=True)]
+    first: dict[int, int] = {}
+    return np.array([first.setdefault(key, index) for index, key in enumerate(keys)])
 
 
 def _class_of(name: str) -> str:
