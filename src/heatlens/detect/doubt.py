@@ -9,7 +9,7 @@ from heatlens.detect.images import blur
 from heatlens.detect.marks import Mark
 from heatlens.detect.spreading import Spreading
 
-MARK_LEFTOVER = 0.05  # of the change in a mark as it spreads: what the prediction may get wrong
+MARK_LEFTOVER = 0.025  # of the change in a mark as it spreads: what the prediction may get wrong
 EDGE_LEFTOVER = 0.3  # of the lamps' change over the distance that heat has spread, beside a curved edge
 STRAIGHT_LEFTOVER = 0.08  # of their change over one pixel, beside a straight edge, whose error is smooth along it
 
@@ -19,7 +19,7 @@ def mark_doubt(
 ) -> np.ndarray:
     """Return how far the prediction of each bin after the reference may be off around the marks."""
     doubt = np.zeros((len(patterns) - 1, *reference.shape), np.float32)
-    unsure = 0.1 + 1.2 * np.clip(spreading.doubt - 0.1, 0, 1)  # a guessed diffusivity gets the whole mark wrong
+    unsure = 0.2 + 2.4 * np.clip(spreading.doubt - 0.1, 0, 1)  # a guessed diffusivity gets the whole mark wrong
     for mark in marks:
         change = np.abs(patterns[1:, *mark.window] / reference[mark.window] - 1)
         # Paint keeps the light out of a translucent part, so it misses what comes up from below.

@@ -11,12 +11,14 @@ from heatlens.detect.fit import Fit
 from heatlens.detect.flaw import DEPTH, Flaw
 from heatlens.detect.images import Window, blur
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
-from heatlens.detect.seeds import seed
+from heatlens.detect.seeds import round_seed, seed
 from heatlens.detect.shapes import X, Y
 from heatlens.progress import track
 
 ROUNDS = 3
 MOST_FLAWS = 300
+MOST_GLARE = 6  # curves; each takes a little from the search's reach
+POOR_FIT = 5  # a flaw that leaves this many times its own contrast unexplained is not what is there
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
 SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
 EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
@@ -52,17 +54,14 @@ class Pursuit:
         self.explained = np.zeros_like(contrast.images)
         self.crowded = False
         self._found: list[_Found] = []
+        self._glare: list[np.ndarray] = []
         self._look()
         self._first_levels = self.levels
         for _ in range(ROUNDS):
-            known = len(self._found)
-            places = candidates(self.levels, contrast)
-            for candidate in track(places, "Fitting the flaws", len(places)):
-                self._consider(candidate)
-            if len(self._found) == known:
+            fresh = self._round()
+            if not fresh:
                 break
             self._look()
-            fresh = self._found[known:]
             self._refit([one for one in self._found if one in fresh or any(_near(one, new) for new in fresh)])
 
     @property
@@ -85,7 +84,20 @@ class Pursuit:
         self.left = self.contrast.images - self.explained
         background, sound = find_background(self.left, self.contrast, self.edges)
         self.left -= background
-        self.levels = search(self.left, self.contrast, sound)
+        self.levels = search(self.left, self.contrast, sound, self._glare)
+
+    def _round(self) -> list[_Found]:
+        """Consider each candidate, and return the new flaws. Where glare turns up, they are sought anew."""
+        known, glare = len(self._found), len(self._glare)
+        places = candidates(self.levels, self.contrast)
+        for candidate in track(places, "Fitting the flaws", len(places)):
+            self._consider(candidate)
+            if len(self._glare) > glare:
+                for found in self._found[known:]:
+                    self._remove(found)
+                self._look()
+                return self._round()
+        return self._found[known:]
 
     def _consider(self, candidate: Candidate) -> None:
         score = self._standing(candidate)
@@ -98,12 +110,20 @@ class Pursuit:
         if len(self._found) == MOST_FLAWS:
             self.crowded = True
             return
-        flaw = seed(candidate, self.left, self.contrast, self.levels[0])
-        flaw = self._fit(flaw).best_depth(flaw, trial_depths(self.contrast, 7))
-        flaw = self._measured(self._fit(flaw).run(flaw, 2))
+        flaw = self._fitted(seed(candidate, self.left, self.contrast, self.levels[0]))
+        if _is_glare(flaw, candidate) and len(self._glare) < MOST_GLARE:
+            window, weights = candidate.weights(self.contrast)
+            self._glare += list(np.tensordot(weights, self.left[:, *window], ((1, 2), (1, 2))).astype(float))
+            return
+        if flaw.misfit > POOR_FIT and score > 3:  # something is there, and the outline may have taken in too much
+            flaw = min(flaw, self._fitted(round_seed(candidate, self.contrast)), key=lambda one: one.misfit)
         x, y = flaw.values[[X, Y]]
         if _is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
             self._put(flaw, candidate)
+
+    def _fitted(self, flaw: Flaw) -> Flaw:
+        flaw = self._fit(flaw).best_depth(flaw, trial_depths(self.contrast, 7))
+        return self._measured(self._fit(flaw).run(flaw, 2))
 
     def _refit(self, some: list[_Found]) -> None:
         for found in track(some, "Measuring the flaws", len(some)):
@@ -160,12 +180,18 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
     if slight and flaw.depth**2 < EARLY * contrast.earliest:
         return False
     assert flaw.errors is not None
-    if flaw.misfit > 5 and flaw.errors[DEPTH] > 0.3:  # it explains little of what is there, and has no depth of its own
+    if flaw.misfit > POOR_FIT and (flaw.errors[DEPTH] > 0.3 or flaw.radius > 12):
         return False
     rows, columns = contrast.mask.shape
     outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
     odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < 0.8
     return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
+
+
+def _is_glare(flaw: Flaw, candidate: Candidate) -> bool:
+    """Say whether a place is a clear, broad patch that was too bright in the reference image, and has faded since."""
+    faded = flaw.kind == "sink" and flaw.strength < LEAST_SINK
+    return faded and flaw.radius > 4 and -candidate.score > 4 * candidate.threshold
 
 
 def _near(one: _Found, other: _Found) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.images import around, within
+from heatlens.detect.images import Window, around, within
 from heatlens.physics.flaw import Disc, Kind, disc_spectra
 
 CENTRE, SURROUND = 0.9, 2.7  # the band that each level of the pyramid is searched in, in its own pixels
@@ -73,14 +73,19 @@ class Candidate:
     def kind(self) -> Kind:
         return "gap" if self.score > 0 else "sink"
 
-    def score_in(self, images: np.ndarray, explained: np.ndarray, contrast: Contrast) -> float:
-        """Return the size of its score in `images`, allowing for what nearby flaws and marks may have left behind."""
-        step, bells = self.level.step, _bells(self.level.step)
+    def weights(self, contrast: Contrast) -> tuple[Window, np.ndarray]:
+        """Return a window, and the weights over it that average the place itself and its surround."""
+        bells = _bells(self.level.step)
         reach = bells.shape[1] // 2
         whole = slice(self.y - reach, self.y + reach + 1), slice(self.x - reach, self.x + reach + 1)
         window = around(self.x, self.y, reach, reach, contrast.mask.shape)
         bells = bells[:, *within(window, whole)] * contrast.mask[window]
-        bells *= contrast.lighting[window] * (step / WHITE_GAIN) / bells.sum(axis=(1, 2), keepdims=True)
+        return window, bells * contrast.lighting[window] / bells.sum(axis=(1, 2), keepdims=True)
+
+    def score_in(self, images: np.ndarray, explained: np.ndarray, contrast: Contrast) -> float:
+        """Return the size of its score in `images`, allowing for what nearby flaws and marks may have left behind."""
+        step, (window, bells) = self.level.step, self.weights(contrast)
+        bells *= step / WHITE_GAIN
         own, surround = bells.reshape(2, -1) @ images[:, *window].reshape(len(images), -1).T
         band, rows = own - surround, slice(DEPTHS) if self.kind == "gap" else slice(DEPTHS, None)
         curves, roughness = self.level.curves[rows], self.level.roughness[rows]
@@ -127,19 +132,23 @@ def disc_curves(
     return np.einsum("dnbk,lnk->ldb", responses, weights)
 
 
-def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray) -> list[Level]:
-    """Score every place at every size, learning the noise from the `sound` pixels."""
+def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray, glare: Sequence[np.ndarray] = ()) -> list[Level]:
+    """Score every place at every size, learning the noise from the `sound` pixels.
+
+    `glare` is courses in time that are known to be no flaw's. The filters are made blind to them.
+    """
     images = images * contrast.lighting
     cover: np.ndarray = contrast.mask.astype(np.float32)
     plain: np.ndarray = sound.astype(np.float32)
     levels: list[Level] = []
+    noise = None
     while not levels or min(cover.shape) >= 8:
         step = 2 ** len(levels)
         near, band = _bell(cover, CENTRE), _band(images, cover)
         usable = (_bell(plain, CENTRE) > 0.8 * near) & (cover > 0.5)
         samples = band[:, thinned(np.flatnonzero(usable), 4000)] * (step / WHITE_GAIN)
-        covariance = _covariance(samples, usable.sum() / 8, levels[-1].covariance if levels else None)
-        covariance += np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
+        noise = _covariance(samples, usable.sum() / 8, noise) + np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
+        covariance = noise + sum(np.outer(curve, curve) for curve in glare) * (3 * step / WHITE_GAIN) ** 2
 
         curves = _curves(contrast, step)
         filters = matched(contrast.blinded(covariance), curves)

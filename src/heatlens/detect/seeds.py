@@ -1,5 +1,7 @@
 """A first outline for a candidate, before any fit."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,12 @@ LEAST_TRACED_PX = 80
 NECK = 0.6  # of the narrower lobe's width: a region pinched more than this is two flaws
 
 
+def round_seed(candidate: Candidate, contrast: Contrast) -> Flaw:
+    """Return a disc of the size that the candidate's level looks for."""
+    pose = np.array([candidate.x, candidate.y, np.log(1.3 * candidate.level.step + 0.5), 0, 0, 0, 0])
+    return Flaw.usual(disc(), pose, candidate.kind, contrast)
+
+
 def seed(candidate: Candidate, images: np.ndarray, contrast: Contrast, finest: Level) -> Flaw:
     """Outline a candidate in the earliest picture that shows it clearly, when heat has had least time to spread."""
     x, y, step = candidate.x, candidate.y, candidate.level.step
@@ -23,7 +31,7 @@ def seed(candidate: Candidate, images: np.ndarray, contrast: Contrast, finest: L
     if contrast.periodic:  # the phase alone cannot tell a sink from a slight gap, but a sink also damps the wave
         swing, lead = images[:, *around(x, y, step, step, contrast.mask.shape)].mean(axis=(1, 2))
         kind = "sink" if swing < -lead < 0 and swing < -2 * robust_spread(contrast.surface) else "gap"
-    round_one = Flaw.usual(disc(), np.array([x, y, np.log(1.3 * step + 0.5), 0, 0, 0, 0]), kind, contrast)
+    round_one = replace(round_seed(candidate, contrast), kind=kind)
     if abs(candidate.score) < CLEAR_SNR / 2:
         return round_one
     weights, snr = _earliest_weights(candidate, images, contrast, finest)

@@ -127,11 +127,12 @@ class Slab:
         above, reaching = self._admittance(q, depth)
         below = self._admittance(q, self.thickness - depth)[0]
         green = reaching / (above + below)
-        sound, flux = green[:, :1], green[:, :1] * below[:, :1]
+        opening = below - self.loss  # the hole's ceiling loses heat as a face does
+        sound, flux = green[:, :1], green[:, :1] * opening[:, :1]
 
         lid = np.pi / depth * np.arange(LID_MODES)
         plate = np.pi / self.thickness * np.arange(40 if self.thickness < 10 * depth else 160)
-        lid_rates = s[:, None] + lid**2 + self.loss / depth
+        lid_rates = s[:, None] + lid**2 + 2 * self.loss / depth
         plate_rates = s[:, None] + plate**2 + 2 * self.loss / self.thickness
         inward, outward = np.sqrt(lid_rates), np.sqrt(plate_rates)
         overlap = depth / 2 * np.sinc((plate + np.array([lid, -lid])[..., None]) * depth / np.pi).sum(axis=0)
@@ -146,13 +147,13 @@ class Slab:
         radii, projection = _profile_projection()
         reach = inward[..., None] * radius
         shapes = _scaled_i(0, reach * radii) / _scaled_i(0, reach) * np.exp((radii - 1) * reach.real)
-        ceiling = sound + flux / above[:, :1] + np.einsum("sm,smr->sr", signs * slopes * inner, shapes)
+        ceiling = sound + flux / (above[:, :1] + self.loss) + np.einsum("sm,smr->sr", signs * slopes * inner, shapes)
         modes = -(slopes @ overlap) * outer
         ends = np.stack([modes * np.cos(plate * depth), modes * plate * np.sin(plate * depth)], axis=1)
         level, tilt = np.moveaxis(ends @ (1 / (plate_rates[..., None] + fading)), 1, 0)
         wall = sound * (below - below[:, :1])[:, 1:] + fading * (level * below[:, 1:] - tilt)
         return green[:, 1:] * (
-            (projection @ ceiling.T)[..., None] * below[:, 1:] - projection.sum(axis=1)[:, None, None] * wall
+            (projection @ ceiling.T)[..., None] * opening[:, 1:] - projection.sum(axis=1)[:, None, None] * wall
         )
 
     def _admittance(self, q: np.ndarray, thickness: float) -> tuple[np.ndarray, np.ndarray]:
