@@ -206,8 +206,11 @@ def _local_cluster(stack: ExitStack, count: int) -> Any:
     import dask
     from distributed import LocalCluster
 
-    settings = {"scheduler.allowed-failures": ATTEMPTS - 1, "worker.profile.enabled": False}
+    settings: dict[str, Any] = {"scheduler.allowed-failures": ATTEMPTS - 1, "worker.profile.enabled": False}
     settings |= {"admin.low-level-log-length": 100}  # Dask's own logs must not grow with the batch
+    # With this, Dask has each array's memory mapped afresh, which slows an inspection.
+    settings |= {"nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    stack.callback(_restore_environment, set(os.environ))
     stack.enter_context(dask.config.set({f"distributed.{key}": value for key, value in settings.items()}))
     try:
         cluster = LocalCluster(
@@ -224,6 +227,12 @@ def _local_cluster(stack: ExitStack, count: int) -> Any:
     except RuntimeError as error:
         raise InputError(_NOT_STARTED) from error
     return stack.enter_context(cluster)
+
+
+def _restore_environment(names: set[str]) -> None:
+    """Take away what Dask set for its workers, which would hold the caller's later processes to one thread."""
+    for name in os.environ.keys() - names:
+        del os.environ[name]
 
 
 def _share_of_cores(tasks: int) -> int:
