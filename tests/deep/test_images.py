@@ -61,8 +61,9 @@ def test_features_are_those_of_the_librarys_own_model(architecture, tmp_path):
     assert described.set_params(size=40).describe(image[..., 0]).shape == features.shape
 
 
-def test_a_model_holds_its_backbone(photographs, tmp_path, cli):
+def test_a_model_holds_its_backbone(photographs, tmp_path, cli, capsys):
     backbone(folder := tmp_path / "My Backbone, v2")
+    capsys.readouterr()
     settings = ("--set", f"backbone={folder}", "--set", "pretrained.size=32")
     result = cli("train", photographs, "--method", "pretrained", *settings, "--out", tmp_path / "m", "--no-report")
     assert (result.status, result.err) == (0, "")

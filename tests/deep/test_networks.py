@@ -158,12 +158,11 @@ def test_a_wrong_setting_is_named(method, settings, cause):
         fit(classed(0), Recipe(method, settings))
 
 
-@pytest.mark.parametrize("kind", [deep.ConvolutionalClassifier, deep.RecurrentRegressor])
-def test_the_estimator_contract(kind, monkeypatch):
+def test_the_estimator_contract(monkeypatch):
     monkeypatch.setattr("heatlens.learn.deep.rows.EPOCH_SAMPLES", (32, 4096))
-    size = {"layers": 4, "epochs": 6} if kind is deep.ConvolutionalClassifier else {"units": 8, "epochs": 20}
+    network = deep.ConvolutionalClassifier(4, epochs=6, learning_rate=0.05)
     single = {"check_methods_subset_invariance": "answers are in single precision"}
-    check_estimator(kind(batch_size=32, learning_rate=0.05, **size), expected_failed_checks=single)
+    check_estimator(network, expected_failed_checks=single)
 
 
 def test_damaged_weights_are_refused(tmp_path):

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ class Pretrained(Descriptor):
             self._backbone = _built(json.loads(tensors.pop(_SETTINGS).numpy().tobytes()), tensors)
 
     def set_params(self, **params: Any) -> "Pretrained":
-        vars(self).pop("_backbone", None)
+        self.__dict__.pop("_backbone", None)
         return super().set_params(**params)
 
     @cached_property
@@ -115,10 +115,15 @@ class _Backbone:
 def _folder_of(name: str) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
-    from huggingface_hub import snapshot_download
-
     if Path(name).exists() or Path(name).is_absolute() or name.count("/") != 1 or name.startswith((".", "~")):
         raise InputError(f"the backbone {name} is not a folder, nor a name on the hub such as microsoft/resnet-50")
+    return _downloaded(name)
+
+
+@cache
+def _downloaded(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
     with _readable(f"the backbone {name}, which is no folder here,", "could not be downloaded"):
         wanted = ["config.json", "preprocessor_config.json", "model*.safetensors"]
         return Path(snapshot_download(name, allow_patterns=wanted))
@@ -136,8 +141,9 @@ def _built(settings: dict[str, Any], tensors: dict[str, Any]) -> _Backbone:
     # Keys beyond the architecture's own can name code to fetch, such as a kernel for attention.
     own = inspect.signature(kind).parameters.keys() - inspect.signature(transformers.PreTrainedConfig).parameters.keys()
     config = kind(**{key: value for key, value in settings["config"].items() if key in own and key[0] != "_"})
+    model: Any = transformers.MODEL_MAPPING[kind]
     with _hushed():
-        network, loaded = transformers.MODEL_MAPPING[kind].from_pretrained(
+        network, loaded = model.from_pretrained(
             None, config=config, state_dict=dict(tensors), dtype=torch.float32, output_loading_info=True
         )
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler.")):

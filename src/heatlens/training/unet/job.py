@@ -76,7 +76,7 @@ def train_unet(
         if new := [name for code, name in tested_names.items() if code not in names]:
             raise InputError(f"{held_out} has a class that the training data lacks: {new[0]!r}")
     codes = list(names)
-    begin = start and (start.network, _nearest(start, examples, codes))
+    begin = (start.network, _nearest(start, examples, codes)) if start else None
 
     def fit(some: Sequence[Example]) -> None:
         plates, development = ([each.plate(codes) for each in those] for those in (some, watched or some))

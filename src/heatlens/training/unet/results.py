@@ -63,7 +63,7 @@ class UNetTraining:
             return NOT_KNOWN if overlap is None else number(overlap, ".2f")
 
         def wrong_pixels(pair: tuple[Example, np.ndarray]) -> int:
-            return np.count_nonzero((pair[0].labels != pair[1]) & (pair[0].labels != NOT_INSPECTED))
+            return int(((pair[0].labels != pair[1]) & (pair[0].labels != NOT_INSPECTED)).sum())
 
         scored, galleries = self.scored, list[Gallery]()
         worst = sorted(zip(scored.examples, scored.answers, strict=True), key=wrong_pixels, reverse=True)
