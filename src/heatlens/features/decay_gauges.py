@@ -9,7 +9,7 @@ import numpy as np
 
 from heatlens.decay import Decay
 from heatlens.detect import Findings, Indication
-from heatlens.features.decay_stack import CALL_NAMES, is_mark, smoothed
+from heatlens.features.decay_stack import CALL_NAMES, smoothed
 from heatlens.features.decays import LogCurve, LogLogLine, Phases, SignalReconstruction, Span, cooling_curves
 
 SMOOTHING_PX = 1.5
@@ -17,27 +17,18 @@ FLAW_NAMES = ("resistance", "hollow evidence", "depth share", "breadth over dept
 FLAW_COLUMNS = [CALL_NAMES.index(name) for name in FLAW_NAMES]
 _READ_AT = slice(7, None, 4)  # of a curve's points; the first few are its reference
 PIXEL_NAMES = (
-    *("apparent thickness", "depth to the first wall", "slope", "second derivative's peak", "its root age"),
+    *("apparent thickness", "slope", "second derivative's peak", "its root age"),
     *("phase 1", "phase 2", *(f"log rise {n}" for n in range(1, 6))),
 )
-FIRST_WALL = PIXEL_NAMES.index("depth to the first wall")
+APPARENT = PIXEL_NAMES.index("apparent thickness")
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Pixels' decays on a clock: age times diffusivity, in mm², or age alone.
-
-    Attributes
-    ----------
-    rise, clock
-        (pixels, bins), and (bins,).
-    flaw_depths
-        The fitted depth of any flaw under each pixel, as the root of a time on that clock; else NaN.
-    """
+    """The (pixels, bins) `rise` of some pixels, on a `clock`: age times diffusivity, in mm², or age alone."""
 
     rise: np.ndarray
     clock: np.ndarray
-    flaw_depths: np.ndarray
 
     def features(self, span: Span) -> np.ndarray:
         """Return (pixels, features) in the order of `PIXEL_NAMES`, read over a span of the clock."""
@@ -49,20 +40,15 @@ class Curves:
         )
         # A slab's rise falls as 1/√(π·t) until it settles at 1/thickness.
         apparent = np.sqrt(np.pi * reader.ages_[1:3].prod() ** 0.5) * np.exp(-logs[:, -1])
-        first_wall = np.where(np.isnan(self.flaw_depths), apparent, self.flaw_depths)
         bend = tsr[:, -2], np.exp(tsr[:, -1] / 2)
-        return np.column_stack([apparent, first_wall, line[:, 0], *bend, phases[:, :2], logs[:, _READ_AT]])
+        return np.column_stack([apparent, line[:, 0], *bend, phases[:, :2], logs[:, _READ_AT]])
 
 
 def curves_under(pixels: np.ndarray, findings: Findings, decay: Decay, diffusivity: float) -> Curves:
     """Return the curves of some inspected pixels, row by row."""
     contrast = findings.contrast
     rise, ages = cooling_curves(smoothed(decay, contrast, SMOOTHING_PX))
-    depths = np.full(pixels.shape, np.nan)
-    for one in findings.indications:
-        if not is_mark(one):
-            depths[one.region.window][one.region.mask] = root_age(one, findings) * np.sqrt(diffusivity)
-    return Curves(rise[pixels[contrast.window].ravel()], ages * diffusivity, depths[pixels])
+    return Curves(rise[pixels[contrast.window].ravel()], ages * diffusivity)
 
 
 def root_age(flaw: Indication, findings: Findings) -> float:

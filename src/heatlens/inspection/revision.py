@@ -57,7 +57,7 @@ def as_model(model: ModelLike | None) -> Model | None:
     if isinstance(model, str | os.PathLike):
         from heatlens.training import load_model
 
-        name, model = Path(model).name, load_model(model)  # type: ignore[assignment]
+        name, model = Path(model).name, load_model(model)
     if model is not None and not isinstance(model, Model):
         raise InputError(f"{name} was not trained on recordings; apply it with 'heatlens predict'")
     return model

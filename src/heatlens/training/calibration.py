@@ -9,7 +9,7 @@ import numpy as np
 from heatlens.errors import InputError
 from heatlens.features import decay_stack
 from heatlens.features.decay_gauges import (
-    FIRST_WALL,
+    APPARENT,
     FLAW_COLUMNS,
     FLAW_NAMES,
     PIXEL_NAMES,
@@ -93,7 +93,7 @@ class Calibration:
         found = evaluate(self.samples, self._suited(recipe), folds)
         is_of_flaws = self.model_type is DepthModel
         parts = "whole defects" if is_of_flaws and self.recordings == 1 else held_out_words(self.recordings)
-        held_out = HeldOut(**vars(found) | {"recipe": recipe}, parts=parts)
+        held_out = HeldOut(**vars(replace(found, recipe=recipe)), parts=parts)
         if self.fitted is None:
             return held_out
         values = self.fitted[found.rows] * np.exp(np.clip(found.predicted, self.samples.y.min(), self.samples.y.max()))
@@ -214,10 +214,7 @@ def _of_flaws(plates: list[_Plate], factors: list[float], parts: np.ndarray, det
 
 
 def _of_pixels(plates: list[_Plate], factors: list[float], parts: np.ndarray, details: dict[str, Any]) -> Calibration:
-    curves = [
-        Curves(plate.data.rise, plate.data.clock * factor, plate.data.flaw_depths * np.sqrt(factor))
-        for plate, factor in zip(plates, factors, strict=True)
-    ]
+    curves = [Curves(plate.data.rise, plate.data.clock * factor) for plate, factor in zip(plates, factors, strict=True)]
     ends = [float(each.clock[-1]) for each in curves]
     span = max(float(each.clock[0]) for each in curves), max(ends)
     x, values = np.concatenate([each.features(span) for each in curves]), np.concatenate([p.values for p in plates])
@@ -228,16 +225,15 @@ def _of_pixels(plates: list[_Plate], factors: list[float], parts: np.ndarray, de
     samples.require_learnable()
     if not (column_key(details["target"]).startswith("thickness") and (values > 0).all()):
         return Calibration(samples, details, len(plates), MapModel)
-    fitted = x[:, [FIRST_WALL]]
+    fitted = x[:, [APPARENT]]
     samples = replace(samples, y=np.log(samples.y / fitted), targets=(f"log of {details['target']} over the fit's",))
     return Calibration(samples, details, len(plates), MapModel, fitted)
 
 
 def _ranges(x: np.ndarray) -> list[list[float]]:
-    """The bounds of familiar features. The first two are thicknesses, beyond which a model can only guess."""
+    """The bounds of familiar features. Beyond those of the apparent thickness, a model can only guess."""
     low, high = np.quantile(x, [0.002, 0.998], axis=0)
     allowance = np.maximum(high - low, 1) / 2
-    return [
-        np.r_[low[:2] * (1 - BEYOND), (low - allowance)[2:]].tolist(),
-        np.r_[high[:2] * (1 + BEYOND), (high + allowance)[2:]].tolist(),
-    ]
+    is_apparent = np.arange(len(low)) == APPARENT
+    below, above = (np.where(is_apparent, BEYOND * end, allowance) for end in (low, high))
+    return [(low - below).tolist(), (high + above).tolist()]

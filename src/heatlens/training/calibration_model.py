@@ -9,7 +9,7 @@ import numpy as np
 
 from heatlens.detect import Indication
 from heatlens.errors import InputError
-from heatlens.features.decay_gauges import FIRST_WALL, FLAW_COLUMNS, curves_under, root_age
+from heatlens.features.decay_gauges import APPARENT, FLAW_COLUMNS, curves_under, root_age
 from heatlens.features.decay_stack import call_features, is_mark
 from heatlens.inspection import Analysis
 from heatlens.inspection.revision import Revision
@@ -171,7 +171,7 @@ class MapModel(CalibrationModel):
 
     def _values(self, x: np.ndarray) -> np.ndarray:
         outputs, bounds = self.predictor.outputs(x)[:, 0], self.file.details.get("corrections")
-        return x[:, FIRST_WALL] * np.exp(np.clip(outputs, *bounds)) if bounds else outputs
+        return x[:, APPARENT] * np.exp(np.clip(outputs, *bounds)) if bounds else outputs
 
     def _rows(self, revision: Revision) -> Iterator[dict[str, Any]]:
         image = revision.maps[0].image

@@ -87,7 +87,7 @@ def train(
         if any((set(_names(target)) - {"labels"}, ignore, keep, features, task == "regress")):
             raise InputError("unet learns classes from label images; it has no target, columns or descriptors")
         return train_unet(data, recipe, group, test, **recordings)
-    kind, table = kind_of(data)
+    kind, table = kind_of(data, bool(recordings))
     _require_usable([method], kind)
     sources = _recordings(kind, table, recordings, target, group, task, ignore, keep)
     if _of_images(kind, features, target, ignore, keep, task == "regress"):
@@ -125,7 +125,7 @@ def compare(
 
     The options are those of `train`. A setting such as ``"svm.C"`` goes to one method.
     """
-    (kind, table), methods = kind_of(data), _names(methods)
+    (kind, table), methods = kind_of(data, bool(recordings)), _names(methods)
     _require_usable(methods, kind)
     decision: dict[str, Any] = {"costs": costs or {}, "false_alarm_rate": false_alarm_rate, "sound": sound}
     sources = _recordings(kind, table, recordings, target, group, task, ignore, keep)
@@ -152,7 +152,7 @@ def cluster(
     **recordings: Any,
 ) -> Clusters:
     """Find groups among the rows of a table: `k` of them, or as many as fit best."""
-    kind, table = kind_of(data)
+    kind, table = kind_of(data, bool(recordings))
     settings = {**(settings or {}), **({} if k is None else {"k": k})}
     sources = _recordings(kind, table, recordings, (), None, None, ignore, keep)
     if _of_images(kind, features, ignore, keep):
@@ -196,6 +196,10 @@ def _recordings(
     if task not in (None, sources.task):
         raise InputError("recordings are classified by their labels, or regressed on what --target names")
     return sources
+
+
+def _any_given(options: Mapping[str, Any]) -> bool:
+    return any(value is not None for value in options.values())
 
 
 def _of_images(kind: str, features: Names, *for_tables: Any) -> bool:

@@ -18,12 +18,15 @@ Kind = Literal["table", "manifest", "recording", "images"]
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,5}")
 
 
-def kind_of(data: Any) -> tuple[Kind, Any]:
-    """Return the kind of `data`, and what its job takes: a table as a `Table`, and anything else as it came."""
+def kind_of(data: Any, as_frames: bool = False) -> tuple[Kind, Any]:
+    """Return the kind of `data`, and what its job takes: a table as a `Table`, and anything else as it came.
+
+    With `as_frames`, a folder of images is the frames of a recording.
+    """
     if isinstance(data, Recording) or (isinstance(data, np.ndarray) and data.ndim == 3):
         return "recording", data
-    if isinstance(data, str | os.PathLike) and Path(data).is_dir() and holds_images(Path(data)):
-        return "images", data
+    if not as_frames and isinstance(data, str | os.PathLike) and Path(data).is_dir() and holds_images(Path(data)):
+        return "recording" if filmed else "images", data
     if isinstance(data, str | os.PathLike) and _holds_frames(Path(data)):
         return "recording", data
     table = read_table(data)

@@ -68,7 +68,7 @@ class InspectingModel:
         """
         import pandas as pd
 
-        kind, data = kind_of(data)
+        kind, data = kind_of(data, as_frames=True)
         if kind not in ("manifest", "recording"):
             raise InputError("this model takes a recording, or a manifest with their files in a column 'recording'")
         entries = entries_of(kind, data, options, target=self.file.details.get("target", ""))
@@ -78,7 +78,7 @@ class InspectingModel:
             for row in self._rows(revision):
                 reason = revision.warnings[0] if revision.unfamiliar else "unlike anything learned" * row["unfamiliar"]
                 rows.append({"recording": entry.name} | row | {"unfamiliar": bool(reason), "reason": reason})
-        return pd.DataFrame(rows).convert_dtypes(convert_string=False, convert_floating=False, convert_boolean=False)
+        return pd.DataFrame(rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file."""
