@@ -198,10 +198,6 @@ def _recordings(
     return sources
 
 
-def _any_given(options: Mapping[str, Any]) -> bool:
-    return any(value is not None for value in options.values())
-
-
 def _of_images(kind: str, features: Names, *for_tables: Any) -> bool:
     """Tell whether the data is images, and refuse options that do not apply to it."""
     if kind == "images" and any(for_tables):

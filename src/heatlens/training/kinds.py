@@ -26,7 +26,7 @@ def kind_of(data: Any, as_frames: bool = False) -> tuple[Kind, Any]:
     if isinstance(data, Recording) or (isinstance(data, np.ndarray) and data.ndim == 3):
         return "recording", data
     if not as_frames and isinstance(data, str | os.PathLike) and Path(data).is_dir() and holds_images(Path(data)):
-        return "recording" if filmed else "images", data
+        return "images", data
     if isinstance(data, str | os.PathLike) and _holds_frames(Path(data)):
         return "recording", data
     table = read_table(data)
