@@ -1,5 +1,7 @@
 """The viewer in a real window, driven by the mouse and by its buttons. Only the dialogs' answers are stood in for."""
 
+# ruff: noqa: E402
+
 import gc
 import json
 import os
@@ -16,17 +18,19 @@ napari = pytest.importorskip("napari")
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
     pytest.skip("there is no display; run under xvfb-run", allow_module_level=True)
 
-from qtpy.QtCore import QEvent, QPointF, Qt  # noqa: E402
-from qtpy.QtGui import QCloseEvent, QMouseEvent  # noqa: E402
-from qtpy.QtTest import QTest  # noqa: E402
-from qtpy.QtWidgets import QApplication, QPushButton  # noqa: E402
+from qtpy.QtCore import QEvent, QPointF, Qt, QTimer
+from qtpy.QtGui import QCloseEvent, QMouseEvent
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QMessageBox, QPushButton
 
-import heatlens  # noqa: E402
-from heatlens.io.labels import read_classes  # noqa: E402
-from heatlens.procedure import Limit, Procedure, Zone, load_procedure  # noqa: E402
-from heatlens.progress import track  # noqa: E402
-from heatlens.viewer import controls, settings  # noqa: E402
-from heatlens.viewer.window import open_window  # noqa: E402
+import heatlens
+from heatlens.errors import InputError
+from heatlens.io.labels import read_classes
+from heatlens.procedure import Limit, Procedure, Zone, load_procedure
+from heatlens.progress import track
+from heatlens.viewer import controls, settings
+from heatlens.viewer.source import Source
+from heatlens.viewer.window import open_window
 
 SETUP = {"pixel_mm": 1.0, "material": "gfrp", "thickness_mm": 4.0}
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
@@ -158,12 +162,12 @@ def test_a_line_sets_the_pixel_size_and_a_rectangle_the_region(user, plate, cli,
     setup = user.panel.setup
     user.press(setup, "Measure")
     user.answers.append("30,0 mm")
-    user.drag((10, 10), (30, 25), (58, 46))
+    user.drag((10, 10), (58, 46))
     assert setup.values()["pixel_mm"] == pytest.approx(0.5, rel=0.01)
 
     user.press(setup, "Draw")
-    user.drag((4, 4), (20, 20), (44, 38))
-    assert setup.values()["roi"] == pytest.approx((4, 4, 41, 35), abs=1)
+    user.drag((3.5, 3.5), (44.5, 38.5))
+    assert setup.values()["roi"] == (4, 4, 41, 35)
     user.viewer.layers["Region"].add_ellipses(np.array([[48, 44], [12, 14]]))
     user.type(setup.numbers["max_diameter_mm"], "5")
     user.press(user.panel.inspecting, "Inspect")
@@ -226,7 +230,7 @@ def test_inspect_review_and_export(user, tmp_path):
 def test_paint_learn_save_and_reopen(user, plate, cli, tmp_path):
     tab = user.panel.teaching
     user.press(user.panel.setup, "Draw")
-    user.drag((2, 2), (40, 40), (84, 61))
+    user.drag((2, 2), (84, 61))
     user.paint("sound", (6, 36), (40, 36), (80, 40))
     user.press(tab, "Add class…", "void")
     user.drag((64, 22), (68, 22))
@@ -339,14 +343,11 @@ def test_work_runs_beside_the_window_and_can_be_cancelled(user):
     assert (outcomes, threading.main_thread() in threads, user.panel.cancel.isEnabled()) == ([], False, False)
 
 
-@pytest.mark.parametrize(
-    ("typed", "message"), [("thin", "must be a number"), ("-4", "above zero"), ("1,500", "could be 1500 or 1.500")]
-)
-def test_a_bad_number_is_a_message(user, typed, message):
-    user.panel.setup.numbers["thickness_mm"].setText(typed)
-    user.press(user.panel.inspecting, "Inspect")
-    assert user.message.startswith("the thickness")
-    assert message in user.message
+def test_a_bad_number_is_a_message(user):
+    for typed, message in (("thin", "must be a number,"), ("-4", "must be a number above"), ("1,500", "could be 1500")):
+        user.panel.setup.numbers["thickness_mm"].setText(typed)
+        user.press(user.panel.inspecting, "Inspect")
+        assert user.message.startswith(f"the thickness {message}")
 
 
 def test_bad_files_are_messages(user, plate, cli, tmp_path):
@@ -364,6 +365,26 @@ def test_bad_files_are_messages(user, plate, cli, tmp_path):
     assert (user.panel.plot.charts[0].traces[0].values == user.session.source.recording[:, 6, 5]).all()
     user.press(user.panel.inspecting, "Inspect")
     assert user.panel.inspecting.verdict.text() == "Inconclusive"
+
+
+def test_only_the_frame_on_show_is_read():
+    frames = np.broadcast_to(np.arange(10**5, dtype=np.float32)[:, None, None], (10**5, 512, 640))  # 131 GB
+    layer = napari.layers.Layer.create(*Source(heatlens.Recording.from_array(frames)).layer_data())
+    assert layer.data[77_777:77_778, :, :].mean() == pytest.approx(77_777)
+    with pytest.raises(InputError, match="too large"):
+        layer.data[:, :, :]
+
+
+@pytest.mark.parametrize("answer", ["save", "discard", "cancel"])
+def test_the_question_s_own_buttons(window, answer):
+    button = getattr(QMessageBox.StandardButton, answer.title())
+    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().button(button).click())
+    assert controls.save_first(window, "strokes") == answer
+
+
+def test_the_save_dialog_adds_the_suffix(window, tmp_path):
+    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().accept())
+    assert controls.path_to_save(window, "Save", tmp_path / "labels", ".png") == tmp_path / "labels.png"
 
 
 def test_the_sample_brings_its_set_up_and_takes_it_away_again(user, plate, tmp_path):

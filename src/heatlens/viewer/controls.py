@@ -8,6 +8,8 @@ from typing import Literal
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
     QFileDialog,
     QHBoxLayout,
     QInputDialog,
@@ -44,6 +46,17 @@ class NumberEdit(QLineEdit):
         self.setText("" if value is None else repr(float(value)).removesuffix(".0"))
 
 
+class Choice(QComboBox):
+    """A list to choose from, or a `line` to type anything else into."""
+
+    def __init__(self, empty: str = "") -> None:
+        super().__init__()
+        self.line = QLineEdit()
+        self.line.setPlaceholderText(empty)
+        self.setLineEdit(self.line)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+
+
 class Text(QLabel):
     """Wrapped text that is never taken for markup, and never makes the panel wider."""
 
@@ -78,17 +91,17 @@ def typed_number(text: str, title: str) -> float:
     return value
 
 
-def row(*parts: QWidget | QLayout) -> QHBoxLayout:
+def row(*parts: QWidget | QLayout) -> QBoxLayout:
     """Lay widgets side by side."""
     return _filled(QHBoxLayout(), parts)
 
 
-def column(*parts: QWidget | QLayout) -> QVBoxLayout:
+def column(*parts: QWidget | QLayout) -> QBoxLayout:
     """Lay widgets one under another."""
     return _filled(QVBoxLayout(), parts)
 
 
-def _filled(layout: QHBoxLayout | QVBoxLayout, parts: tuple[QWidget | QLayout, ...]) -> QHBoxLayout | QVBoxLayout:
+def _filled(layout: QBoxLayout, parts: tuple[QWidget | QLayout, ...]) -> QBoxLayout:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(5)
     for part in parts:
@@ -144,7 +157,8 @@ def save_first(parent: QWidget, what: str) -> Answer:
     button = QMessageBox.StandardButton
     choices: dict[QMessageBox.StandardButton, Answer] = {button.Save: "save", button.Discard: "discard"}
     question = f"Save your {what} first? What is not saved will be lost."
-    chosen = QMessageBox.question(
-        parent, "Heatlens", question, button.Save | button.Discard | button.Cancel, button.Save
+    box = QMessageBox(
+        QMessageBox.Icon.Question, "Heatlens", question, button.Save | button.Discard | button.Cancel, parent
     )
-    return choices.get(chosen, "cancel")
+    box.setDefaultButton(button.Save)
+    return choices.get(button(box.exec()), "cancel")

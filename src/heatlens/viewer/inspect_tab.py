@@ -8,7 +8,7 @@ from typing import Any
 
 from qtpy.QtCore import QSignalBlocker, QUrl
 from qtpy.QtGui import QDesktopServices, QShowEvent
-from qtpy.QtWidgets import QComboBox, QLineEdit, QWidget
+from qtpy.QtWidgets import QLineEdit, QWidget
 
 from heatlens.errors import InputError
 from heatlens.inspection import Inspection
@@ -17,7 +17,7 @@ from heatlens.io.labels import CLASS_NAMES, SOUND, SUBSURFACE
 from heatlens.output import require_replaceable
 from heatlens.report.inspection.text import VERDICTS
 from heatlens.viewer import controls
-from heatlens.viewer.controls import Text, column, row
+from heatlens.viewer.controls import Choice, Text, column, row
 from heatlens.viewer.outlines import draw_outlines
 from heatlens.viewer.session import Session, Work
 from heatlens.viewer.settings import same, unused
@@ -45,10 +45,8 @@ class InspectTab(QWidget):
         button = session.button
         self.verdict, self.reasons, self.notes, self.table = Text(), Text(), Text(), Table()
         self.dismiss = button("Dismiss", self.toggle_dismissed)
-        self.class_name, self.note = QComboBox(), QLineEdit()
-        self.class_name.setEditable(True)
+        self.class_name, self.note = Choice(), QLineEdit()
         self.class_name.setMinimumWidth(135)
-        self.class_name.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.class_name.setToolTip("Choose a class, or type a new one")
         self.note.setPlaceholderText("A note for the report")
         self.editor = QWidget()
@@ -63,7 +61,7 @@ class InspectTab(QWidget):
 
         self.table.itemSelectionChanged.connect(session.guarded(self._on_row))
         self.class_name.activated.connect(session.guarded(self._on_class))
-        self.class_name.lineEdit().editingFinished.connect(session.guarded(self._on_class))
+        self.class_name.line.editingFinished.connect(session.guarded(self._on_class))
         self.note.editingFinished.connect(session.guarded(self._on_note))
         session.opened.connect(self._start_over)
         session.inspected.connect(self._start_over)
@@ -157,7 +155,7 @@ class InspectTab(QWidget):
         """Return what the user has said so far of the chosen indication."""
         if (index := self._addition_index()) is not None:
             return self._additions[index]
-        return (one := self.table.chosen) and self._changes.get(one.id, Change(one.id))
+        return self._changes.get(one.id, Change(one.id)) if (one := self.table.chosen) else None
 
     def _edit(self, **fields: Any) -> None:
         old = self._edited()
@@ -216,7 +214,7 @@ class InspectTab(QWidget):
         self.editor.setEnabled(one is not None)
         self.dismiss.setText("Remove" if isinstance(edited, Addition) else "Restore" if dismissed else "Dismiss")
         self.note.setText(edited.note if edited else "")
-        with QSignalBlocker(self.class_name), QSignalBlocker(self.class_name.lineEdit()):
+        with QSignalBlocker(self.class_name), QSignalBlocker(self.class_name.line):
             self.class_name.clear()
             if one and self.result:
                 self.class_name.addItems([name for code, name in self.result.class_names.items() if code != SOUND])

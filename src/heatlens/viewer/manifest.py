@@ -29,8 +29,8 @@ def save_labels(
     if (recording := source.path) is None:
         io.write(source.recording, recording := unused(path.with_name(f"{path.stem}-frames.h5")))
     row = {"recording": recording, "labels": path} | {key: values[key] for key in OPTIONS if key in values}
-    if isinstance(row.get("roi"), np.ndarray):
-        row["roi"] = save_region(row["roi"], path)
+    if isinstance(mask := values.get("roi"), np.ndarray):
+        row["roi"] = save_region(mask, path)
     cells = {key: _cell(value, key, path.parent) for key, value in row.items()}
     manifest = unused(path.with_name(f"{path.stem}-manifest.csv"), lambda old: _lists_only(old, cells["labels"]))
     with atomic_file(manifest) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:

@@ -118,11 +118,11 @@ class MapsBar(QWidget):
             f"map:{series.name}", lambda: Image(image, name=name, colormap=colours, contrast_limits=limits, rgb=False)
         )
         layer.data, layer.visible = image, True
+        layer.colorbar.visible = True  # not on the recording, where it would take a third of the time of each frame
         self.step.setText(series.steps[self._steps[series.title]])
         self._colour(layer, limits)
 
     def _colour(self, layer: Image, limits: tuple[float, float]) -> None:
-        layer.colorbar.visible = True
         selection = self.session.viewer.layers.selection
         if selection.active is None or isinstance(selection.active, Image):  # but leave a brush in the user's hand
             selection.active = layer

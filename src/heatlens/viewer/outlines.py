@@ -8,11 +8,11 @@ from heatlens.report.result import Result
 from heatlens.viewer.controls import colour_of
 from heatlens.viewer.stage import Stage
 
-DISMISSED_COLOUR = (0.5, 0.5, 0.5)
+DISMISSED_COLOUR = (0.15, 0.15, 0.15)
 
 
 def draw_outlines(stage: Stage, result: Result) -> None:
-    """Outline each indication in its class's colour, and dismissed ones in grey."""
+    """Outline each indication in its class's colour, and dismissed ones in dark grey."""
     coloured = [
         (one, colour_of(code_of(one.class_name, result.class_names)), str(one.id)) for one in result.indications
     ]

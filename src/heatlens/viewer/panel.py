@@ -16,6 +16,7 @@ from heatlens.viewer.source import Film
 from heatlens.viewer.teach_tab import TeachTab
 
 WIDTH = 430
+SET_UP, INSPECT, TEACH = range(3)
 
 
 class Panel(QWidget):
@@ -34,7 +35,7 @@ class Panel(QWidget):
         halves = QSplitter(Qt.Orientation.Vertical)
         halves.addWidget(self.tabs)
         halves.addWidget(self.plot)
-        halves.setSizes([600, 400])
+        halves.setSizes([640, 360])
 
         self.message, self.progress, self.cancel = Text(), QProgressBar(), QPushButton("Cancel")
         self.message.setMinimumHeight(self.fontMetrics().height())
@@ -45,8 +46,8 @@ class Panel(QWidget):
         self.setMinimumWidth(WIDTH - 40)
 
         session.said.connect(self.message.say)
-        session.opened.connect(lambda again: again or self.tabs.setCurrentIndex(0))
-        session.inspected.connect(lambda: self.tabs.setCurrentIndex(1))
+        session.opened.connect(lambda again: None if again else self.tabs.setCurrentIndex(SET_UP))
+        session.inspected.connect(lambda: self.tabs.setCurrentIndex(INSPECT))
         self.tabs.currentChanged.connect(self._on_tab)
         session.tasks.progressed.connect(self._show_progress)
         session.tasks.idle.connect(self._show_idle)
@@ -61,8 +62,8 @@ class Panel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         """Watch the main window from now on, even if the panel is later closed or floats."""
         window: QObject = self
-        while window.parent():
-            window = window.parent()
+        while parent := window.parent():
+            window = parent
         window.installEventFilter(self)
         super().showEvent(event)
 
@@ -78,7 +79,7 @@ class Panel(QWidget):
 
     def _on_tab(self) -> None:
         self.session.stage.drop_tool()
-        self.teaching.set_in_front(self.tabs.currentWidget().widget() is self.teaching)
+        self.teaching.set_in_front(self.tabs.currentIndex() == TEACH)
 
     def _show_progress(self, label: str, done: int, total: int) -> None:
         self.progress.setRange(0, max(total, 1))
@@ -94,7 +95,7 @@ class Panel(QWidget):
 
 def _scrolling(tab: QWidget) -> QScrollArea:
     """Return a tab that scrolls on a small screen."""
-    tab.layout().setContentsMargins(6, 6, 6, 6)
+    tab.setContentsMargins(6, 6, 6, 6)
     area = QScrollArea()
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setWidgetResizable(True)

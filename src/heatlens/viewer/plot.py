@@ -105,11 +105,13 @@ def _draw_chart(painter: QPainter, chart: Chart, across: _Axis, box: QRectF, ink
     painter.drawRect(box)
     for x, _ in across.ticks(45):
         painter.drawLine(QPointF(x, box.top()), QPointF(x, box.bottom()))
+    last = np.inf
     for y, text in up.ticks(22):
         painter.setPen(faint)
         painter.drawLine(QPointF(box.left(), y), QPointF(box.right(), y))
         painter.setPen(ink)
-        if box.top() + 3 < y < box.bottom() - 3:
+        if box.top() + 3 < y < min(box.bottom() - 3, last - painter.fontMetrics().ascent()):
+            last = y
             painter.drawText(QRectF(0, y - 10, LEFT - 4, 20), _ALIGN.AlignRight | _ALIGN.AlignVCenter, text)
     for trace in chart.traces:
         _draw_trace(painter, trace, across, up)
@@ -121,7 +123,7 @@ def _draw_trace(painter: QPainter, trace: Trace, across: _Axis, up: _Axis) -> No
     kept = _drawable(trace.times, across.log) & _drawable(trace.values, up.log)
     places = zip(across.place(trace.times[kept]).tolist(), up.place(trace.values[kept]).tolist(), strict=True)
     points = QPolygonF([QPointF(x, y) for x, y in places])
-    width = 5 if trace.role == "measured" else 1.5 if len(points) < 200 else 0  # a long wide line is slow to draw
+    width = 5 if trace.role == "measured" else 1.5 if kept.sum() < 200 else 0  # a long wide line is slow to draw
     style = Qt.PenStyle.DashLine if trace.role == "sound" else Qt.PenStyle.SolidLine
     painter.setPen(QPen(QColor(COLOURS[trace.role]), width, style, Qt.PenCapStyle.RoundCap))
     (painter.drawPoints if trace.role == "measured" else painter.drawPolyline)(points)

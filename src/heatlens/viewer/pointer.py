@@ -12,7 +12,7 @@ from heatlens.viewer.plot import Plot
 from heatlens.viewer.session import Session
 
 CLICK_PX = 4  # of the screen; a press that moves further is a drag
-_PIN: dict[str, Any] = {"symbol": "x", "face_color": "#e8332a", "border_width": 0, "canvas_size_limits": (11, 11)}
+_PIN: dict[str, Any] = {"symbol": "x", "face_color": "#e8332a", "border_color": "#e8332a", "canvas_size_limits": (7, 7)}
 
 
 class Pointer(QObject):
@@ -22,6 +22,7 @@ class Pointer(QObject):
         super().__init__(session)
         self.session, self.plot = session, plot
         self._pinned: tuple[int, int] | None = None
+        self._shown: tuple[int, int] | None = None
         viewer = session.viewer
         viewer.cursor.events.position.connect(self._hover)
         viewer.events.mouse_over_canvas.connect(self._rest)
@@ -44,7 +45,8 @@ class Pointer(QObject):
         return (row, column) if self.session.layer and 0 <= row < rows and 0 <= column < columns else None
 
     def _hover(self) -> None:
-        self._show(self._pixel(self.session.viewer.cursor.position) or self._pinned)
+        if (pixel := self._pixel(self.session.viewer.cursor.position) or self._pinned) != self._shown:
+            self._show(pixel)
 
     def _rest(self) -> None:
         self._show(self._pinned)
@@ -65,7 +67,7 @@ class Pointer(QObject):
             self.session.pointed.emit(*pixel)
 
     def _show(self, pixel: tuple[int, int] | None) -> None:
-        look = self.session.look
+        look, self._shown = self.session.look, pixel
         if not (look and pixel):
             self.plot.show_charts(
                 "Point at the picture for a pixel's curve,\nand click to keep it." if look else "", []

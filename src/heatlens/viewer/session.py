@@ -53,6 +53,7 @@ class Session(QObject):
 
     def __init__(self, viewer: napari.Viewer, parent: QWidget) -> None:
         super().__init__(parent)
+        self._panel = parent
         self.viewer, self.stage, self.tasks = viewer, Stage(viewer), Tasks()
         self.layer: Image | None = None
         self.look: Look | None = None
@@ -108,7 +109,7 @@ class Session(QObject):
             self.tasks.wait()
         for work in self.work:
             if (work.name in names or not names) and work.unsaved():
-                answer = controls.save_first(self.parent(), work.name)
+                answer = controls.save_first(self._panel, work.name)
                 if answer == "save":
                     self.guarded(work.save)()
                     self.tasks.wait()

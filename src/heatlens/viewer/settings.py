@@ -42,7 +42,7 @@ def keywords(values: Mapping[str, Any], procedure: Procedure | None) -> dict[str
     if procedure is None:
         return dict(values)
     rest, plain = dict(values), _plain_limit(procedure)
-    setup = {key: rest.pop(key) for key, fixed in procedure.setup.items() if np.array_equal(values.get(key), fixed)}
+    setup = {key: rest.pop(key) for key, fixed in procedure.setup.items() if np.array_equal(values.get(key, ()), fixed)}
     if plain and rest.get("max_diameter_mm") == plain.max_diameter_mm:
         del rest["max_diameter_mm"]
         plain = None
@@ -66,7 +66,9 @@ def save_procedure(path: Path, values: Mapping[str, Any], base: Procedure | None
         name=base.name or path.stem,
         setup=setup,
         limits=(*_without(base.limits, _plain_limit(base)), *([Limit(max_diameter_mm=most)] if most else [])),
-        **{key: values.get(key) for key in ("part", "operator", "equipment")},
+        part=values.get("part"),
+        operator=values.get("operator"),
+        equipment=values.get("equipment"),
     )
     procedure.options()
     procedure.save(path)

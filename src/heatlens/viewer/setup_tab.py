@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image
-from qtpy.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from qtpy.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from heatlens.errors import InputError
 from heatlens.inspection.roi import region_of_interest
@@ -15,7 +15,7 @@ from heatlens.procedure import Procedure, load_procedure
 from heatlens.procedure.procedure import READING_KEYS
 from heatlens.report.page import number
 from heatlens.viewer import controls, settings
-from heatlens.viewer.controls import NumberEdit, Text, column, row
+from heatlens.viewer.controls import Choice, NumberEdit, Text, column, row
 from heatlens.viewer.plugin import sample
 from heatlens.viewer.session import Session
 from heatlens.viewer.sketch import sketch
@@ -38,10 +38,8 @@ class SetupTab(QWidget):
         self.region, self.model = QLineEdit(readOnly=True), QLineEdit(readOnly=True)
         self.region.setPlaceholderText("whole frame")
         self.model.setPlaceholderText("none")
-        self.material = QComboBox()
-        self.material.setEditable(True)
+        self.material = Choice("not known")
         self.material.addItems(["", *MATERIALS])
-        self.material.lineEdit().setPlaceholderText("not known")
         self.numbers = {
             "fps": NumberEdit("the frame rate"),
             "pixel_mm": NumberEdit("the pixel size"),

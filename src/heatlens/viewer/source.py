@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from heatlens import io
+from heatlens.errors import InputError
 from heatlens.inspection import Inspection, inspect
 from heatlens.maps import Map
 from heatlens.recording import Recording
 from heatlens.recording.tiles import decoded
 from heatlens.report.inspection.pictures import colour_limits
+
+MOST_VALUES = 1 << 28  # a gigabyte; napari's 3D button would otherwise read the whole of any recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,9 @@ class Film:
         when, *where = key if isinstance(key, tuple) else (key,)
         frames = np.arange(len(self))[when]
         if frames.size != 1:
+            rows = np.arange(self.shape[1])[where[0] if where else slice(None)]
+            if frames.size * rows.size * self.shape[2] > MOST_VALUES:
+                raise InputError(f"{self.recording.name} is too large to show along time; go back to the 2D view")
             return self.recording[key]
         frame = self.frame(int(frames.item()))[*where]
         return frame[np.newaxis] if frames.ndim else frame

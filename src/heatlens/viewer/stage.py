@@ -8,7 +8,7 @@ import napari
 import numpy as np
 from napari.layers import Layer, Shapes
 
-ORDER = ("map", "prediction", "uncertainty", "strokes", "outside", "region", "outlines", "sketch", "pin")
+ORDER = ("map", "uncertainty", "prediction", "strokes", "outside", "region", "outlines", "sketch", "pin")
 """From the bottom up. A key is one of these, perhaps with a name after a colon."""
 
 DRAWN_COLOUR = "#ffe14d"
@@ -22,6 +22,8 @@ class Stage:
         self.viewer = viewer
         self.shape = (1, 1)
         self._layers: dict[str, Layer] = {}
+        # napari frees a layer's OpenGL objects in whichever context Qt last drew with. In the wrong one, Mesa crashes.
+        viewer.layers.events.removing.connect(lambda: viewer.window._qt_viewer.canvas.native.makeCurrent())
 
     @property
     def line_width(self) -> float:

@@ -227,7 +227,7 @@ class TeachTab(QWidget):
         return lambda: paint(stack(), codes, names, method, settings)
 
     def _is_enough(self, codes: np.ndarray) -> bool:
-        painted = np.count_nonzero(np.bincount(codes.ravel())[:NOT_INSPECTED])
+        painted = int(np.count_nonzero(np.bincount(codes.ravel())[:NOT_INSPECTED]))
         return painted >= (1 if METHODS[self.method.currentText()].learns_from == "sound" else 2)
 
     def _question(self) -> tuple:
@@ -246,13 +246,17 @@ class TeachTab(QWidget):
     def _show(self, painting: Painting) -> None:
         self.painting, stage = painting, self.session.stage
         values, doubt = as_values(painting.classes), painting.uncertainty
-        stage.need(
-            "prediction", lambda: Labels(values, name="Prediction", colormap=class_colours(0), opacity=0.5)
-        ).data = values
+
+        def outlines() -> Labels:
+            layer = Labels(values, name="Prediction", colormap=class_colours(0), opacity=1)
+            layer.contour = max(1, round(stage.line_width))  # filled, it would mix with the uncertainty's colour
+            return layer
+
+        prediction = stage.need("prediction", outlines)
+        prediction.data, prediction.editable = values, False
         stage.need(
             "uncertainty", lambda: Image(doubt, name="Uncertainty", colormap=_DOUBT_COLOURS, contrast_limits=(0.3, 1))
         ).data = doubt
-        stage.get("prediction").editable = False
         self._show_layers()
 
     def _show_layers(self) -> None:
