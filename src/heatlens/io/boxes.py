@@ -63,9 +63,9 @@ def read_boxes(path: str | os.PathLike[str]) -> list[Annotation]:
     """Read a VOC or COCO file, or all those in a folder, a zip or a tar archive. Other files there are passed over."""
     found = []
     for name, data in _documents(Path(path)):
-        text = decode(data).strip()
         try:
-            found += _voc(text, name) if text.startswith("<") else _coco(json.loads(text), name)
+            is_json = name.lower().endswith(".json")  # whose standard fixes its encoding
+            found += _coco(json.loads(data), name) if is_json else _voc(decode(data).strip(), name)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, ElementTree.ParseError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:100]
             raise InputError(f"{name} is not a whole Pascal VOC or COCO file: {cause}") from error
@@ -163,7 +163,7 @@ def _voc(text: str, origin: str) -> list[Annotation]:
 def _coco(content: dict, origin: str) -> list[Annotation]:
     if not isinstance(content, dict) or not {"images", "annotations"} & content.keys():
         return []
-    names = {str(each["id"]): str(each["name"]).strip() for each in content["categories"]}
+    names = {str(each["id"]): each["name"] for each in content["categories"]}
     things: dict[str, list[dict]] = {str(image["id"]): [] for image in content["images"]}
     for each in content["annotations"]:
         things[str(each["image_id"])].append(each)
@@ -182,5 +182,7 @@ def _annotation(
 ) -> Annotation:
     if not (np.isfinite(corners).all() and np.isfinite(size).all()):
         raise ValueError("a box or a size is not a number")
-    names, difficult = tuple(name for name, _ in marks), np.array([flag for _, flag in marks], bool)
+    if any(name in (None, "") for name, _ in marks):
+        raise ValueError("a class has no name")
+    names, difficult = tuple(" ".join(str(name).split()) for name, _ in marks), np.array([f for _, f in marks], bool)
     return Annotation(image, origin, corners, names, difficult, (size[0], size[1]) if min(size) > 0 else None)

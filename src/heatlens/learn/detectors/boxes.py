@@ -9,6 +9,7 @@ from numba import njit
 SAME_THING = 0.3  # boxes that overlap more show one thing
 INSIDE = 0.85  # and so do two of which one lies this far within the other
 VOTES = 0.35  # boxes that overlap the best one this much help to place it
+MOST_DOUBTFUL = 50_000  # boxes with log-odds below zero; a large image has millions, and the least likely are dropped
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def suppressed(found: Boxes) -> Boxes:
     """Return one box for each thing, the surest first: the best of those that overlap, placed by their votes."""
-    found = found[np.argsort(-found.scores, kind="stable")]
+    found = found[np.argsort(-found.scores, kind="stable")[: MOST_DOUBTFUL + np.count_nonzero(found.scores > 0)]]
     corners = np.array(found.corners, float)
     kept = _suppress(corners, found.classes.astype(np.int64), found.scores.astype(float))
     return replace(found, corners=corners)[kept]

@@ -19,13 +19,13 @@ from heatlens.learn.threads import in_threads, quietly
 
 CELL_PX = 4
 BINS = 9
-FLAT = 0.05  # in levelled units a cell; below it, noise is not stretched to look like an edge
+FLAT = 0.5  # in levelled units a cell; below it, noise is not stretched to look like an edge
 BLOCKS = WINDOW_CELLS - 1
 DEPTH = 4 * BINS + CHANNELS  # HOG, and the mean of each channel, since HOG alone cannot tell dark from bright
 SHAPE_TERMS = 5
 MOST_EXAMPLES = 6000  # of things, of random windows, and of each round's false alarms: each costs 8 kB
 MINED_IMAGES = 200  # scanned in each round
-REGULARITY = 0.03  # scikit-learn's C, for so many more features than things
+REGULARITY = 0.2  # scikit-learn's C, for so many more features than things
 FAINTEST = -4.0  # the log-odds below which a window is not worth suppressing or learning from
 STRIP_WINDOWS = 2048  # scored at a time, so that their features stay in the cache
 

@@ -55,7 +55,7 @@ def require_classes(files: ImageFiles, one_class: bool = False) -> None:
     if len(folders) < 2 and not one_class:
         raise InputError(
             f"{files.root} needs a subfolder of images for each class, and has {len(folders) or 'none'}; "
-            "to find things in images, give their --boxes"
+            "to find things in images, use train with --boxes"
         )
     if len(folders) > MOST_CLASSES:
         raise InputError(f"{files.root} has {len(folders)} subfolders; Heatlens takes up to {MOST_CLASSES} classes")
