@@ -5,12 +5,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import napari
+from qtpy.QtCore import QSize
 
 from heatlens.procedure import as_procedure
 from heatlens.procedure.procedure import READING_KEYS
 from heatlens.viewer.panel import Panel
 from heatlens.viewer.source import Source
 
+LEAST_SIZE = QSize(1360, 860)  # to open at; napari's own first size leaves little picture beside the panel
 _panels: WeakKeyDictionary[napari.Viewer, Panel] = WeakKeyDictionary()
 
 
@@ -32,6 +34,8 @@ def open_window(recording: Path | None = None, **options: Any) -> Panel:
     viewer = napari.Viewer(title="Heatlens")
     docked = _panels[viewer] = Panel(viewer)
     viewer.window.add_dock_widget(docked, name="Inspect and teach (Heatlens)", area="right")
+    size = docked.window().size().expandedTo(LEAST_SIZE).boundedTo(docked.screen().availableSize())
+    viewer.window.resize(size.width(), size.height())
     docked.setup.start_with(options, procedure)
     if source:
         docked.session.show(source.layer_data)
