@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import heatlens
-from heatlens.simulation import demo_scene, simulate
+from heatlens.simulation import demo_scene, random_scene, simulate
 
 SETUP = {"pixel_mm": 1, "material": "gfrp", "thickness_mm": 5}
 OPTIONS = ["--fps", 10, "--pixel-mm", 1, "--material", "GFRP", "--thickness-mm", 5]
@@ -106,6 +106,14 @@ def test_a_short_recording_is_inconclusive_and_says_what_to_change(plate):
 def test_advice(plate, found, cause, spoil, fps):
     assert not found.advice
     assert any(text.startswith(cause) for text in heatlens.inspect(spoil(plate.recording[:]), fps=fps, **SETUP).advice)
+
+
+@pytest.mark.parametrize(("fade_px", "verdict"), [(0.3, "accept"), (12, "inconclusive")])
+def test_a_side_that_the_lamps_missed_is_not_taken_for_background(fade_px, verdict):
+    frames = simulate(random_scene(3, material="gfrp", thickness_mm=5, flaws=0, marks=0)).recording
+    lit = 1 / (1 + np.exp(np.minimum((np.arange(frames.shape[2]) - 0.6 * frames.shape[2]) / fade_px, 50)))
+    values = 1000 + (frames[:] - frames[0]) * lit + np.random.default_rng(0).normal(0, 1.5, frames.shape)
+    assert heatlens.inspect(values, fps=frames.fps, max_diameter_mm=20, **SETUP).verdict == verdict
 
 
 def test_no_heating_is_inconclusive(cli, tmp_path):

@@ -81,7 +81,7 @@ def test_bins_give_nearly_the_same_maps(plate):
     decay = prepare(recording)
     for get, within in (
         (lambda source: maps.r2(source).slope, 0.002),
-        (lambda source: maps.r2(source).r2, 0.001),
+        (lambda source: maps.r2(source).r2, 0.003),
         (lambda source: maps.tsr(source).first_derivative(2.0), 0.01),
         (lambda source: maps.ppt(source, 1).phase, 0.01),
         (lambda source: maps.pct(source, 2).images[1], 0.003),

@@ -72,13 +72,10 @@ def print_result(result: "Result") -> None:
             f"\n{'id':>3}  {'class':<12} {'x px':>6} {'y px':>6} {'diameter ' + unit:>12}  {'depth mm':<21} {'SNR':>6}"
         )
     for one in result.indications[:_MOST_ROWS]:
-        depth = (
-            "{:.2f} ({:.2f} to {:.2f})".format(one.depth_mm, *one.depth_interval_mm) if one.depth_interval_mm else "-"
-        )
-        size = one.diameter_mm or one.diameter_px
-        print(
-            f"{one.id:>3}  {one.class_name:<12} {one.x_px:6.1f} {one.y_px:6.1f} {size:12.1f}  {depth:<21} {one.snr:6.0f}"
-        )
+        interval, size = one.depth_interval_mm, one.diameter_mm or one.diameter_px
+        depth = f"{one.depth_mm:.2f} ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "-"
+        place = f"{one.x_px:6.1f} {one.y_px:6.1f}"
+        print(f"{one.id:>3}  {one.class_name:<12} {place} {size:12.1f}  {depth:<21} {one.snr:6.0f}")
     if len(result.indications) > _MOST_ROWS:
         print(f"and {len(result.indications) - _MOST_ROWS} more")
     notes = [*(f"Note: {text}" for text in result.warnings), *(f"Next time: {text}" for text in result.advice)]

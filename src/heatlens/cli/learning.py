@@ -112,9 +112,8 @@ def _summarise(model: Any) -> None:
     if model.KIND == "unet":  # it has neither folds nor rules
         print(*model.notes, sep="\n", end="\n" * bool(model.notes))
         return
-    print(
-        f"Worst fold: {_scores({HEADLINE['classify' if model.predictor.classes else 'regress']: min(details['by_fold'])})}"
-    )
+    headline = HEADLINE["classify" if model.predictor.classes else "regress"]
+    print(f"Worst fold: {_scores({headline: min(details['by_fold'])})}")
     if details["test_scores"]:
         print(f"Test set: {_scores(details['test_scores'])}")
     if len(rules := model.rules) > MOST_RULES_PRINTED:

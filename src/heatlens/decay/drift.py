@@ -47,14 +47,20 @@ def _shift(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarra
     mean = (before + after) / 2
     down, across = np.gradient(mean)
     terms = (across, down, mean, np.gradient(across, axis=1), np.gradient(down, axis=0), before - after)
-    *design, change = (term[6:-6:2, 6:-6:2].ravel().astype(float) for term in terms)
+    *rows, change = (term[6:-6:2, 6:-6:2].ravel().astype(float) for term in terms)
     if change.size < 100:
         return np.zeros(2), np.ones(2)
-    left = change
-    for _ in range(4):
-        weighted = np.array(design) / (robust_spread(left) ** 2 + (left / 2) ** 2 + 1e-12)
-        solver = np.linalg.pinv(np.inner(weighted, design)) @ weighted
-        left = change - solver @ change @ design
-    # A true shift is the same all over, so the scatter between strips of the picture measures its error.
-    strips = np.add.reduceat(solver[:2] * left, np.arange(12) * len(left) // 12, axis=1)
-    return solver[:2] @ change, 2 * np.sum(strips**2, axis=1)
+    design, left = np.array(rows), change
+    for _ in range(3):
+        weighted = design / (robust_spread(left) ** 2 + (left / 2) ** 2 + 1e-12)
+        normal, pull = weighted @ design.T, weighted @ change
+        fitted = np.linalg.pinv(normal) @ pull
+        left = change - fitted @ design
+    # A true shift is the same all over, so leaving out each ninth of the picture in turn measures its error.
+    y, x = np.indices(mean[6:-6:2, 6:-6:2].shape)
+    ninths = (3 * y // len(y) * 3 + 3 * x // x.shape[1]).ravel() == np.arange(9)[:, None]
+    without = [
+        np.linalg.pinv(normal - weighted[:, out] @ design[:, out].T) @ (pull - weighted[:, out] @ change[out])
+        for out in ninths
+    ]
+    return fitted[:2], 8 * np.var(without, axis=0)[:2]

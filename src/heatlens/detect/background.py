@@ -8,6 +8,7 @@ from heatlens.detect.images import blur, coarse_shape, resized
 
 CELLS = 2500
 PLAIN = 6.0  # a cell whose mean square is within this many times that of the quieter cells is plain
+LATE_BINS = 6
 LEAST_EDGE_LOSS = 0.02  # of the rise; a smaller loss is taken out as stripes are
 
 
@@ -52,7 +53,12 @@ def find_background(images: np.ndarray, contrast: Contrast, edges: tuple[bool, b
     for count in (3, 5, 5, 8, 8, 8):
         scales = np.percentile(np.abs(left), 40, axis=1, keepdims=True) + 1e-5
         oddness = np.mean((left / scales) ** 2, axis=0)
-        plain = oddness < PLAIN * np.percentile(oddness, 30)
+        # A wide, faint flaw shows only in the mean of several bins and cells.
+        broad = np.zeros(grid, np.float32)
+        broad[inside] = np.mean(contrast.telling((left / scales).T)[:, -LATE_BINS:], axis=1)
+        broad = np.abs(blur(broad, 1.5)[inside])
+        plain = (oddness < PLAIN * np.percentile(oddness, 30)) & (broad <= PLAIN * np.percentile(broad, 30))
+        plain = plain if plain.mean() > 0.2 else oddness <= np.percentile(oddness, 30)
         used = design[:count, plain]
         amounts = np.linalg.solve(used @ used.T + 1e-3 * np.eye(count), used @ values[:, plain].T).T
         left = values - amounts @ design[:count]

@@ -8,7 +8,7 @@ from numpy.polynomial.legendre import legvander
 
 from heatlens.decay.bad_pixels import dilated, eroded
 from heatlens.decay.survey import robust_spread
-from heatlens.detect.images import Window, blur, blur_within, coarse_shape, half_maximum, resized
+from heatlens.detect.images import Window, blur, blur_within, coarse_shape, half_maximum, resized, within
 
 LAMP_DEGREE = 9  # of a polynomial that follows two or three lamps' hot spots, but not a mark
 LEAST_SNR = 5.5  # a smooth texture reaches about 4.5 somewhere in a frame
@@ -25,6 +25,11 @@ class Mark:
     mask: np.ndarray
     contrast: float
     snr: float
+
+    def touches(self, window: Window) -> bool:
+        """Say whether any of its pixels lies in `window`."""
+        rows, columns = (slice(max(part.start, 0), max(part.stop, 0)) for part in within(window, self.window))
+        return bool(self.mask[rows, columns].any())
 
 
 def without_lamps(log_image: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from heatlens.detect.background import cooled_edges, find_background
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.fit import Fit
 from heatlens.detect.flaw import DEPTH, Flaw
-from heatlens.detect.images import Window, blur
+from heatlens.detect.images import Window, around, blur
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
 from heatlens.detect.seeds import round_seed, seed
 from heatlens.detect.shapes import X, Y
@@ -22,6 +22,7 @@ POOR_FIT = 5  # a flaw that leaves this many times its own contrast unexplained 
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
 SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
 EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
+COATING = 0.015  # depth² over the recording's length: about a fifteenth of the depth that it sees
 LEAST_SINK = 0.12  # water and metal take up far more heat than this; glare and uneven material, less
 
 
@@ -101,7 +102,7 @@ class Pursuit:
 
     def _consider(self, candidate: Candidate) -> None:
         score = self._standing(candidate)
-        if not score and abs(candidate.score) > 3 * candidate.threshold:
+        if not score and abs(candidate.score) > 3 * candidate.threshold and not self.contrast.periodic:
             # Whitening can make a deep sink look like a shallow gap, and the other way round.
             candidate = replace(candidate, score=-candidate.score)
             score = self._standing(candidate)
@@ -115,8 +116,9 @@ class Pursuit:
             window, weights = candidate.weights(self.contrast)
             self._glare += list(np.tensordot(weights, self.left[:, *window], ((1, 2), (1, 2))).astype(float))
             return
-        if flaw.misfit > POOR_FIT and score > 3:  # something is there, and the outline may have taken in too much
-            flaw = min(flaw, self._fitted(round_seed(candidate, self.contrast)), key=lambda one: one.misfit)
+        if flaw.misfit > 1 and flaw.radius > 3 * candidate.level.step:  # the outline may have taken in too much
+            small = self._fitted(round_seed(candidate, self.contrast))
+            flaw = small if small.snr > flaw.snr or (flaw.misfit > POOR_FIT > small.misfit) else flaw
         x, y = flaw.values[[X, Y]]
         if _is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
             self._put(flaw, candidate)
@@ -161,7 +163,8 @@ class Pursuit:
 
     def _put(self, flaw: Flaw, candidate: Candidate) -> None:
         found = _Found(flaw, candidate, *flaw.render(self.contrast))
-        if np.abs(found.model).max() < self.contrast.faintest:
+        peak = float(np.abs(found.model).max())
+        if peak < self.contrast.faintest or _is_coating(flaw, peak, self.contrast):
             return
         self._found.append(found)
         self.left[:, *found.window] -= found.model
@@ -186,6 +189,14 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
     outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
     odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < 0.8
     return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
+
+
+def _is_coating(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
+    """Say whether a flaw is only a mark that fades in its own way: at the surface, and no stronger than the mark."""
+    if contrast.periodic or flaw.depth**2 > COATING * contrast.ages[-1]:
+        return False
+    pixel = around(flaw.values[X], flaw.values[Y], 1, 1, contrast.mask.shape)
+    return any(peak < abs(mark.contrast) and mark.touches(pixel) for mark in contrast.marks)
 
 
 def _is_glare(flaw: Flaw, candidate: Candidate) -> bool:

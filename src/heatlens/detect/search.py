@@ -146,6 +146,7 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray, glare: Seq
         step = 2 ** len(levels)
         near, band = _bell(cover, CENTRE), _band(images, cover)
         usable = (_bell(plain, CENTRE) > 0.8 * near) & (cover > 0.5)
+        usable = usable if levels or usable.sum() > 0.3 * cover.sum() else cover > 0.5
         samples = band[:, thinned(np.flatnonzero(usable), 4000)] * (step / WHITE_GAIN)
         noise = _covariance(samples, usable.sum() / 8, noise) + np.eye(len(band)) * (NOISE_FLOOR * step) ** 2
         covariance = noise + sum(np.outer(curve, curve) for curve in glare) * (3 * step / WHITE_GAIN) ** 2
@@ -159,7 +160,7 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray, glare: Seq
         even = matched(contrast.blinded(levels[0].covariance if levels else covariance), curves)
         lumpy = np.median(np.sum(even * curves, axis=1) * roughness / np.sum(filters * curves, axis=1))
         threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + np.clip(lumpy - 1.5, 0, LUMPY_MARGIN)
-        threshold += PATTERN_MARGIN * (not contrast.levelled) + min(FEW_PIXELS / (usable.sum() + 1), 2)
+        threshold += PATTERN_MARGIN * (not contrast.levelled) + min(FEW_PIXELS / (usable.sum() + 1), 4)
         levels.append(Level(step, covariance, curves, filters, roughness, score, float(threshold)))
         images, cover, plain = (
             np.array([cv2.pyrDown(image) for image in images]),

@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from heatlens.decay.bad_pixels import dilated
+from heatlens.detect.images import blur_within
 from heatlens.inspection.analysis import Analysis
 from heatlens.io.labels import NOT_INSPECTED
 from heatlens.physics.planning import FRAMES_BEFORE_ONSET, LENGTH, SHALLOWEST_SHARE
 from heatlens.report.result import Detectable
 
 WEAK_RISE = 8  # in standard deviations of a pixel's noise, left at the end of the recording
+SOFT_EDGE = 0.4  # of the heat just inside; at a part's own edge, less is left a few pixels out
 ENOUGH_SHARE = 0.5  # of the thickness: a recording that cannot see this deep is inconclusive
 
 
@@ -61,8 +63,8 @@ def find_coverage(analysis: Analysis) -> Coverage:
         "saturated or dead": spoilt,
         "not heated, or off the part": missed & ~spoilt,
     }
-    # With no region given, whatever stayed cold is taken to be beside the part.
-    hidden = spoilt if analysis.region.all() else missed
+    # With no region given, whatever stayed cold beyond a sharp edge is taken to be beside the part.
+    hidden = spoilt | _unlit(analysis, missed) if analysis.region.all() else missed
     return Coverage(
         detectable,
         root and reach.deepest * root,
@@ -72,6 +74,18 @@ def find_coverage(analysis: Analysis) -> Coverage:
         wall and reach.deepest / wall,
         hidden,
     )
+
+
+def _unlit(analysis: Analysis, missed: np.ndarray) -> np.ndarray:
+    """Return the pixels that were missed where the heating fades away, and the part itself shows no edge."""
+    inner, outer = ~missed & dilated(missed, 3), dilated(~missed, 6) & ~dilated(~missed, 3)
+    if not outer.any():
+        return np.zeros_like(missed)
+    decay, swing = analysis.decay, analysis.swing
+    heat = np.nan_to_num(swing.amplitude) if swing else np.ptp(decay.rise, axis=0) if decay else np.zeros(missed.shape)
+    fading = outer & (blur_within(heat, outer, 3) > SOFT_EDGE * blur_within(heat, inner, 3))
+    fading &= blur_within(heat, outer, 3) > 1.5 * np.percentile(heat[missed], 5)  # and goes on fading
+    return missed & dilated(fading, 8)
 
 
 def widest_patch_px(pixels: np.ndarray) -> float:

@@ -215,9 +215,7 @@ def _unheated(recording: Recording, settings: dict[str, Any], cause: str) -> Ins
         time_unit=exhibits.time_unit(recording),
         not_inspected={"no usable heating": frame.size},
         warnings=recording.warnings,
-        advice=(
-            "Check that the lamps fired while the camera was recording, and that they warm the part by a degree or more.",
-        ),
+        advice=("Check that the lamps fired during the recording, and that they warm the part by a degree or more.",),
     )
 
 
@@ -234,5 +232,5 @@ def _opened(source: Input, reading: dict[str, Any]) -> Recording:
 
 def _described(roi: Roi | None) -> str | None:
     if roi is None or isinstance(roi, str | os.PathLike):
-        return roi and Path(roi).name
+        return None if roi is None else Path(roi).name
     return "a mask" if np.ndim(roi) == 2 else ",".join(map(str, roi))

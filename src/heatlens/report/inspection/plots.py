@@ -55,8 +55,11 @@ def plot(curve: Curve) -> Plot | None:
     x = across(times)
     moments, levels = np.array(log_ticks(times[0], times[-1])), np.array(log_ticks(low, high))
     contrasts = np.array([0, round_step(peak) * (1 if most >= -least else -1)])
+    lines = [polyline(np.column_stack([x, y])) for y in (up(rise), up(sound), up_contrast(percent))]
     return Plot(
-        *(polyline(np.column_stack([x, y])) for y in (up(rise), up(sound), up_contrast(percent))),
+        rise=lines[0],
+        sound=lines[1],
+        contrast=lines[2],
         across=_ticks(across(moments), moments),
         up=_ticks(up(levels), levels) + _ticks(up_contrast(contrasts), contrasts),
     )

@@ -71,4 +71,4 @@ def _codes(result: Result) -> dict[str, int]:
 
 def _entry(result: Result, one: Indication, code: int) -> Entry:
     curve = result.curves.get(one.id)
-    return Entry(one.id, one.at_edge, f"class-{code}", text.cells(result, one), curve and plots.plot(curve))
+    return Entry(one.id, one.at_edge, f"class-{code}", text.cells(result, one), plots.plot(curve) if curve else None)

@@ -70,7 +70,9 @@ def cluster_page(
     names = [f"Cluster {index + 1}" for index in range(len(clustering.sizes))]
     pictures = [picture("The samples on two components.", plots.scatter, clustering.points, clustering.labels, names)]
     if len(clustering.by_count) > 1:
-        caption = f"What chose the number of clusters: {'lower' if clustering.criterion == 'BIC' else 'higher'} is better."
+        caption = (
+            f"What chose the number of clusters: {'lower' if clustering.criterion == 'BIC' else 'higher'} is better."
+        )
         pictures.append(picture(caption, plots.line, clustering.by_count, "Clusters", clustering.criterion))
     if clustering.linkage is not None:
         pictures.append(picture("The last joins. The dashed line is the cut.", plots.dendrogram, clustering))
