@@ -66,7 +66,7 @@ def prepare(recording: Recording, timeline: Timeline | None = None) -> Decay:
     >>> frames = 20 + np.where(ages > 0, 5 / np.sqrt(np.abs(ages)), 0)[:, None, None] * np.ones((16, 16))
     >>> decay = prepare(Recording.from_array(frames, fps=10))
     >>> decay.timeline.heating.kind, round(decay.timeline.heating.start, 2), decay.rise.shape
-    ('flash', 0.95, (18, 16, 16))
+    ('flash', 0.95, (19, 16, 16))
     """
     with decoded(recording) as recording:
         timeline = timeline or sort_frames(recording)

@@ -38,7 +38,7 @@ class Indication:
     diameter_px
         Of a circle of equal area.
     length_px, width_px, angle_deg
-        Its longest span, its breadth across that, and the direction of the span from +x towards +y.
+        Its longest and its shortest span, as calipers would take them, and the longest's direction from +x towards +y.
     depth_mm
         From the heated face.
     snr
@@ -147,6 +147,8 @@ def measure(
         (cv2.approxPolyDP(rim, 1.2 if len(rim) > 12 else 0.1, True)[:, 0] + 0.5) / (2 * scale) + corner for rim in rims
     )
     hull = cv2.convexHull(np.concatenate(rims))[:, 0] @ np.array([1, 1j]) / (2 * scale)
+    turns = np.arange(0, 180, 1.5)
+    breadths = np.ptp((hull[:, None] * np.exp(-1j * np.radians(turns))).imag, axis=0) + 0.5 / scale
     spans = np.subtract.outer(hull, hull).ravel()
     longest = spans[np.abs(spans).argmax()]
     ring = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in region.window)
@@ -162,7 +164,7 @@ def measure(
         "y_px": y,
         "diameter_px": float(2 * np.sqrt(len(places) / np.pi) / scale),
         "length_px": float(abs(longest) + 0.5 / scale),
-        "width_px": float(np.ptp((hull * np.exp(-1j * np.angle(longest))).imag) + 0.5 / scale),
+        "width_px": float(breadths.min()),
         "angle_deg": float(np.degrees(np.angle(longest)) % 180),
         "at_edge": bool(off_frame or (dilated(grown) & ~inspected[ring]).any()),
     }

@@ -82,7 +82,7 @@ def train(
         if any((target, ignore, keep, task, costs, false_alarm_rate, sound, *recordings.values())):
             raise InputError("boxes name their own classes; columns, costs and a recording's set-up do not apply")
         if not isinstance(data, str | os.PathLike) or not isinstance(test, str | os.PathLike | None):
-            raise InputError("boxes go with folders of images, given by their paths")
+            raise InputError("things are found in images; give the folder that holds them")
         return train_finder(data, boxes, method, _names(features), settings or {}, group, test, folds, seed)
     recipe = Recipe(method, settings or {}, seed, costs or {}, false_alarm_rate, sound)
     if recipe.method == "unet":

@@ -55,8 +55,6 @@ def train_finder(
     seed: int,
 ) -> BoxModel:
     """Learn to find the marked things. A `method` that is no detector, or any `features`, add a judge."""
-    if not isinstance(folder, str | os.PathLike):
-        raise InputError("things are found in images; give the folder that holds them")
     method, settings = method.strip().lower(), {key.lower(): value for key, value in settings.items()}
     usual = Cascade.NAME if method == AUTO and not features else HogWindow.NAME
     name = str(settings.pop("detector", method if method in DETECTORS else usual)).lower()
