@@ -31,8 +31,9 @@ def find_dead(rise: np.ndarray, swing: np.ndarray, part: np.ndarray) -> np.ndarr
     dead = ~(np.abs(response - 1) < 0.6) | np.isnan(rise).all(axis=0)
     late = np.nan_to_num(rise[-6:])
     alone = np.array([image - cv2.medianBlur(image, 3) for image in late])
-    unrest = np.abs(np.diff(alone, axis=0)).sum(axis=0) - np.abs(alone[-1] - alone[0])  # a flaw's corner only grows
+    unrest = np.abs(np.diff(alone, axis=0)).sum(axis=0)
     usual = np.median(thinned(unrest[part])) + robust_spread(unrest[part]) if part.any() else 0
+    # The sharp corner of a flaw stands out from its neighbours too, but by less than the relief around it.
     relief = cv2.morphologyEx(cv2.medianBlur(late[-1], 3), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     dead |= unrest > 5 * np.maximum(usual + 0.002 * np.abs(late[-1]), cv2.blur(unrest, (3, 3))) + relief
     return dead & part

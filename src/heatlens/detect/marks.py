@@ -12,7 +12,7 @@ from heatlens.detect.images import Window, blur, blur_within, coarse_shape, half
 
 LAMP_DEGREE = 9  # of a polynomial that follows two or three lamps' hot spots, but not a mark
 LEAST_SNR = 5.5  # a smooth texture reaches about 4.5 somewhere in a frame
-LEAST_CONTRAST = 0.04  # fainter than this, nobody would call it a mark
+LEAST_CONTRAST = 0.05  # fainter than this, nobody would call it a mark
 SCALES_PX = (0.7, 1.5, 3.0)
 LEAST_SHARPNESS = 0.12  # of a mark's contrast, gained in a pixel at its rim; what is left of a lamp is far softer
 

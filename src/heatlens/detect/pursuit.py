@@ -192,11 +192,11 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
 
 
 def _is_coating(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
-    """Say whether a flaw is only a mark that fades in its own way: at the surface, and no stronger than the mark."""
-    if contrast.periodic or flaw.depth**2 > COATING * contrast.ages[-1]:
-        return False
+    """Say whether a flaw is only a mark that fades in its own way: at the surface, or faint and cool or a poor fit."""
+    at_surface = not contrast.periodic and flaw.depth**2 < COATING * contrast.ages[-1]
+    share = 1.0 if at_surface else 0.5 if flaw.kind == "sink" else 0.1 if flaw.misfit > 1 else 0.0
     pixel = around(flaw.values[X], flaw.values[Y], 1, 1, contrast.mask.shape)
-    return any(peak < abs(mark.contrast) and mark.touches(pixel) for mark in contrast.marks)
+    return any(peak < share * abs(mark.contrast) and mark.touches(pixel) for mark in contrast.marks)
 
 
 def _is_glare(flaw: Flaw, candidate: Candidate) -> bool:

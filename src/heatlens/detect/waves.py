@@ -18,6 +18,7 @@ from heatlens.maps import Swing
 from heatlens.physics.flaw import Disc, Sampling, Slab
 
 REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
+EDGE_FACTOR = 2.5  # undoing the spreading sharpens any error at an edge
 MARK_LEFTOVER = 0.05  # of the contrast at a mark's rim: what undoing its spreading may get wrong
 
 
@@ -53,7 +54,7 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
     return Contrast(
         window=window,
         images=images,
-        doubt=doubt + 0.3 * edge_doubt(level, surface, mask, spreading, np.array([age, age]) / REACH),
+        doubt=doubt + EDGE_FACTOR * edge_doubt(level, surface, mask, spreading, np.array([age, age]) / REACH),
         mask=mask,
         reference=np.ones_like(level),
         lighting=lighting,
