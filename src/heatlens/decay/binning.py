@@ -14,7 +14,7 @@ from heatlens.recording import Recording
 from heatlens.recording.tiles import average, decoded
 
 BIN_RATIO = 1.3  # of a bin's last age to its first; contrast changes little within that
-MOST_BINS = 24
+MOST_BINS = 22
 MOST_MENDED = 0.4  # of a pixel's bins; with more of them saturated, it was not inspected
 
 
@@ -108,10 +108,13 @@ def _log_bins(timeline: Timeline) -> list[np.ndarray]:
     # Just after a long pulse little is new beneath the surface, so those frames need no fine bins.
     clock = np.log(np.where(cooling, ages - 0.75 * duration, ages))
     span = sum(np.ptp(clock[which]) for which in (cooling, ~cooling) if which.any())
-    width = max(min(np.log(BIN_RATIO), span / 12), span / MOST_BINS)
-    number = np.floor((clock - clock[-1]) / width - 1e-9)
-    stretch = np.searchsorted(timeline.resumed, frames, side="right")
-    edges = np.flatnonzero(np.diff(number).astype(bool) | np.diff(cooling) | np.diff(stretch).astype(bool)) + 1
+    width = max(min(np.log(BIN_RATIO), span / 12), span / (MOST_BINS + 2))
+    breaks = np.diff(cooling) | np.diff(np.searchsorted(timeline.resumed, frames, side="right")).astype(bool)
+    while True:
+        edges = np.flatnonzero(np.diff(np.floor((clock - clock[-1]) / width - 1e-9)).astype(bool) | breaks) + 1
+        if len(edges) < MOST_BINS + breaks.sum():
+            break
+        width *= 1.03
     return [frames[start:stop] for start, stop in pairwise([0, *edges, len(frames)])]
 
 

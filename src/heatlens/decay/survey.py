@@ -66,7 +66,10 @@ def thinned(values: np.ndarray, most: int = 12_000) -> np.ndarray:
 
 def _sample(recording: Recording) -> np.ndarray:
     count, rows, columns = recording.shape
-    down, across = _spaced(rows, int(np.clip(ROW_READS // count, 8, 32))), _spaced(columns, GRID_COLUMNS)
+    down, across = (
+        _spaced(rows, int(np.clip(ROW_READS // count, 8, 32))),
+        _spaced(columns, GRID_COLUMNS if count < ROW_READS / 8 else 32),
+    )
     grid = np.empty((count, len(down), len(across)), np.float32)
 
     def work(tile: Tile, values: np.ndarray) -> None:

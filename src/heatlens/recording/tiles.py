@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 TILE_VALUES = 8 << 20  # large enough to hide the cost of a read, small enough for one in each thread
 SPAN_VALUES = 32 << 20  # a tile's whole frames stay within what RawFrames will map
-CACHE_VALUES = 128 << 10  # as float32, this stays in a core's own cache between steps
+CACHE_VALUES = 96 << 10  # as float32, this stays in a core's own cache between steps
 COPY_IN_MEMORY_BYTES = 192 << 20
 MOST_THREADS = 4  # memory bandwidth is spent by then, and each thread holds a tile
 
