@@ -1,6 +1,6 @@
 """Score default inspections of fresh random plates from the simulator.
 
-Usage: python benchmarks/accuracy.py [--lab 100] [--each 4] [--seed 1000] [CASE...]
+Usage: python benchmarks/accuracy.py [--lab 100] [--each 4] [--seed 3000] [CASE...]
 Runs --lab clean plates, then --each of every trouble and heating, or only of the cases named.
 """
 
@@ -67,7 +67,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=["lab", *TROUBLES, *HEATINGS])
     parser.add_argument("--lab", type=int, default=100)
     parser.add_argument("--each", type=int, default=4)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=3000)
     options = parser.parse_args()
     print(
         "| Set-up | Plates | Found | False | IoU | Depth error | In interval | Diameter error | Marks | False marks |"

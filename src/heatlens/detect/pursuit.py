@@ -177,10 +177,10 @@ class Pursuit:
 
 
 def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contrast) -> bool:
-    if flaw.kind == "sink" and flaw.strength < LEAST_SINK:
+    if flaw.kind == "sink" and (flaw.strength < LEAST_SINK or flaw.radius < 0.8):  # or a pixel that is nearly dead
         return False
     slight = flaw.kind == "gap" and flaw.strength * flaw.depth < SLIGHT_GAP * np.sqrt(contrast.ages[-1])
-    if slight and flaw.depth**2 < EARLY * contrast.earliest:
+    if slight and flaw.depth**2 < max(EARLY * contrast.earliest, COATING * contrast.ages[-1]):
         return False
     assert flaw.errors is not None
     if flaw.misfit > POOR_FIT and (flaw.errors[DEPTH] > 0.3 or flaw.radius > 12):

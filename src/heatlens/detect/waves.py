@@ -19,6 +19,7 @@ from heatlens.physics.flaw import Disc, Sampling, Slab
 
 REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
 EDGE_FACTOR = 2.5  # undoing the spreading sharpens any error at an edge
+LEAST_AGREEMENT = 0.05  # with less, the texture is too faint to show how it spreads
 MARK_LEFTOVER = 0.05  # of the contrast at a mark's rim: what undoing its spreading may get wrong
 
 
@@ -71,6 +72,7 @@ def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bo
         diffusivity=diffusivity,
         depth_doubt=0.15,
         periodic=True,
+        warnings=("Under lock-in, a flaw at one depth shows no phase, and is called a bright surface mark.",),
     )
 
 
@@ -80,18 +82,19 @@ def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sam
     shape, inside = mask[window].shape, blur(mask[window].astype(np.float32), 2) > 0.97
     amplitudes = to_waves(np.log(wave[window] + 1e-6)) * texture_band(shape)
 
-    def left(logs: np.ndarray) -> float:
+    def agreement(logs: np.ndarray) -> np.ndarray:
+        """Return how often the phase's slope has the sign of the amplitude's, along x and y. Noise adds nothing."""
         sharp = amplitudes * slab.sharpening(sampling, Spreading.from_logs(logs).rates(shape))
-        ahead, level = (robust_spread(from_waves(part, shape)[inside]) for part in (sharp.imag, sharp.real))
-        return float(
-            ahead / (level + 1e-12) * (1 + 0.03 * (logs[0] - logs[1]) ** 2)
-        )  # isotropic, unless shown not to be
+        ahead, level = (np.gradient(blur(from_waves(part, shape), 2.5))[::-1] for part in (sharp.imag, sharp.real))
+        return np.array([np.sign(one * other)[inside].mean() for one, other in zip(ahead, level, strict=True)])
 
     logs = np.log([guess.x, guess.y])
-    for step in (1.5, 0.7, 0.5, 0.35, 0.17, 0.08, 0.04):
-        for direction in ((1, 1), (1, -1)):
-            logs = min((logs + side * step * np.array(direction) for side in (0, -1, 1)), key=left)
-    return Spreading.from_logs(logs, doubt=0.15) if left(logs) < 0.9 * left(logs - 5) else guess
+    unsharpened = agreement(logs - 6) if inside.any() else np.zeros(2)
+    if np.abs(unsharpened).min() < LEAST_AGREEMENT:
+        return guess
+    for step in 1.2 * 0.7 ** np.arange(12):
+        logs += step * np.sign(agreement(logs) * unsharpened)
+    return Spreading.from_logs(logs, doubt=0.15)
 
 
 def _response(slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray) -> np.ndarray:

@@ -125,5 +125,8 @@ def _too_small(analysis: Analysis, coverage: Coverage, critical_mm: float) -> It
     if not smallest <= critical_mm:
         least = f"under {smallest:.1f} mm across" if np.isfinite(smallest) else "of any size"
         yield f"At half the thickness a flaw {least} could be missed, and one of {critical_mm:.3g} mm would matter."
+    for one in analysis.findings.indications if analysis.swing else ():
+        if one.class_name == ON_THE_SURFACE and one.contrast > 0 and (one.diameter_mm or 0) > critical_mm:
+            yield f"Under lock-in heating, mark {one.id} could be a flaw; try another frequency, or a pulse."
     if analysis.findings.reach.shallowest**2 > LATEST_SHARE**2 * coverage.thickness_time:
         yield "The first usable frame is so late that a shallow flaw could pass for a surface mark."
