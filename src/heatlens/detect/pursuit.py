@@ -187,6 +187,9 @@ def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contra
         return False
     rows, columns = contrast.mask.shape
     outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
+    on_border = not (0.5 < flaw.values[X] < columns - 1.5 and 0.5 < flaw.values[Y] < rows - 1.5)
+    if on_border and flaw.misfit > POOR_FIT / 2:  # heat that has spread in from a mark just out of view
+        return False
     odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < 0.8
     return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
 
