@@ -1,12 +1,22 @@
 """The error that users see, and the checks that every package shares."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Input that Heatlens cannot use. The message is one line that names the cause and what to do."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Begin any `InputError` of the ``with`` block with the place that it is about, if one is given."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from error
 
 
 def require_positive(**values: float | None) -> None:
@@ -23,3 +33,9 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     return InputError(
         f"unknown {what} {name!r}; " + (f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}")
     )
+
+
+def require_version(name: object, version: int, newest: int) -> None:
+    """Refuse a stored file whose format is past the `newest` that this release reads."""
+    if version > newest:
+        raise InputError(f"{name} was written by a newer Heatlens (format {version}); upgrade to open it")

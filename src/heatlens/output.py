@@ -1,15 +1,19 @@
 """Atomic output: a file or folder appears whole or not at all, and never replaces a person's work."""
 
+import csv
 import hashlib
+import io
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, require_version
+from heatlens.text import decode
 
 MANIFEST = ".heatlens.json"
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -83,6 +87,28 @@ def sha256(path: Path) -> str:
 def spreadsheet_text(text: str) -> str:
     """Return `text` so that a spreadsheet shows it and does not run it as a formula."""
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    """Return rows as a CSV file in which no text is a formula, and a value that is not known is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [spreadsheet_text(cell) if isinstance(cell, str) else None if cell != cell else cell for cell in row]
+        for row in rows
+    )
+    # Without the mark, Excel reads other than ASCII wrongly; with it, some programs misread the first name.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+
+
+def read_json(file: Path, newest: int) -> dict[str, Any]:
+    """Return a JSON file that Heatlens wrote, whose ``format_version`` may be at most `newest`."""
+    try:
+        content = dict(json.loads(decode(file.read_bytes(), utf8_first=True)))
+        version = int(content.get("format_version", 1))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{file} is damaged") from error
+    require_version(file, version, newest)
+    return content
 
 
 def _scratch_beside(target: Path) -> Path:

@@ -1,6 +1,5 @@
 """Simulate a test of a plate, and write it with its truth as a folder that can be scored or learned from."""
 
-import csv
 import json
 import os
 from collections.abc import Sequence
@@ -10,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from heatlens import io
-from heatlens.errors import InputError
+from heatlens import io, toml
+from heatlens.errors import InputError, located
 from heatlens.io.labels import FIRST_OWN_CLASS, NOT_INSPECTED, SOUND, SUBSURFACE, SURFACE, write_classes
-from heatlens.io.text import decode
-from heatlens.output import atomic_folder
+from heatlens.output import atomic_folder, csv_bytes
 from heatlens.physics import camera, response, surface, truth
 from heatlens.physics.random_scenes import demo_scene, good_part, random_scene
 from heatlens.physics.scene import FLAW_KINDS, Flaw, Scene
@@ -36,7 +34,6 @@ __all__ = [
 KIND_NAMES: dict[int, str] = dict(enumerate(FLAW_KINDS, FIRST_OWN_CLASS))
 """The class code of each kind of flaw in `Simulation.kinds`."""
 
-MAX_SCENE_BYTES = 1 << 20
 _SETUP = ("fps", "pixel_mm", "diffusivity", "thickness_mm")
 
 
@@ -93,12 +90,9 @@ def simulate(scene: Scene) -> Simulation:
 def read_scene(path: str | os.PathLike[str]) -> Scene:
     """Read a scene from a TOML file."""
     file = Path(path)
-    if file.stat().st_size > MAX_SCENE_BYTES:
-        raise InputError(f"{file.name} is too large to be a scene; give a TOML file")
-    try:
-        return parse_scene(decode(file.read_bytes()))
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from error
+    content = toml.read_bytes(file, "a scene")
+    with located(file.name):
+        return parse_scene(content)
 
 
 def save_plates(scenes: Sequence[Scene], folder: str | os.PathLike[str]) -> None:
@@ -140,9 +134,8 @@ def _write_plate(plate: Simulation, root: Path, name: str) -> dict[str, Any]:
 def _write_manifest(root: Path, plates: list[dict[str, Any]]) -> None:
     """List the plates twice: labelled sound, surface or subsurface, and labelled by kind of flaw."""
     for manifest, labels in (("manifest.csv", "classes.png"), ("manifest-kinds.csv", "kinds.png")):
-        with (root / manifest).open("w", encoding="utf-8", newline="") as file:
-            table = csv.writer(file)
-            table.writerow(["recording", "labels", *_SETUP])
-            for plate in plates:
-                paths = ((plate["folder"] / each).as_posix() for each in ("frames.h5", labels))
-                table.writerow([*paths, *(plate[key] for key in _SETUP)])
+        rows = (
+            [*((plate["folder"] / each).as_posix() for each in ("frames.h5", labels)), *map(plate.get, _SETUP)]
+            for plate in plates
+        )
+        (root / manifest).write_bytes(csv_bytes([["recording", "labels", *_SETUP], *rows]))

@@ -84,6 +84,17 @@ def test_format_1_opens_whole(tmp_path, encoding):
     assert procedure.sha256 == hashlib.sha256((tmp_path / "p.toml").read_bytes()).hexdigest()
 
 
+@given(st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FFF), min_size=1, max_size=3))
+def test_any_name_in_utf8_stays_as_it_is(tmp_path_factory, name):
+    for encoding in ("utf-8", "utf-8-sig"):
+        assert load(tmp_path_factory.mktemp("p"), f'operator = "王{name}"', encoding).operator == f"王{name}"
+
+
+@pytest.mark.parametrize("name", ["Hélène", "Øystein", "Peña", "20 °C – µm"])
+def test_notepad_s_ansi_is_read(tmp_path, name):
+    assert load(tmp_path, f'operator = "{name}"', "cp1252").operator == name
+
+
 def test_saved_elsewhere_it_is_the_same_procedure_with_the_new_file_s_hash(tmp_path):
     procedure, copy = load(tmp_path, FORMAT_1), tmp_path / "other" / "copy.toml"
     assert replace(procedure, name="changed").sha256 != procedure.sha256

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from heatlens.maps import Map
-from heatlens.report.inspection.axes import linear_ticks, log_ticks
+from heatlens.report.axes import linear_ticks, log_ticks
 from heatlens.report.inspection.drawing import draw
 from heatlens.report.inspection.pictures import colour_limits, picture
 from heatlens.report.inspection.plots import plot

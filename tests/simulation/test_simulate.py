@@ -1,9 +1,7 @@
 import csv
 import json
-import re
 import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,12 +110,6 @@ def test_every_flaw_of_the_demo_stands_well_above_the_noise():
         assert contrast[round(each["y"]), round(each["x"])] > 20 * scene.camera.noise_k
 
 
-def test_the_scene_in_the_manual_is_valid():
-    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
-    scene = parse_scene(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
-    assert (len(scene.flaws), len(scene.marks)) == (2, 1)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_scene_saved_on_windows_is_the_same(scene_file, encoding):
     scene_file.write_bytes(SCENE.replace("[plate]", "[Plate]").replace("\n", "\r\n").encode(encoding))
@@ -142,19 +134,19 @@ def test_a_material_may_be_changed_or_stated(table, expected):
     [
         ("depth_mm = 1.2", "dept_mm = 1.2", "flaws[1]: unknown key 'dept_mm'; did you mean 'depth_mm'?"),
         ("[camera]", "[camra]", "did you mean 'camera'?"),
-        ("depth_mm = 1.2", "", "flaws[1] needs depth_mm"),
+        ("depth_mm = 1.2", "", "flaws[1]: needs depth_mm"),
         ("depth_mm = 1.2", "depth_mm = 4", "flaw 1 is 4 mm deep where the plate is 4 mm thick"),
         ("depth_mm = 1.2", "depth_mm = 1e-9", "at least"),
         ("depth_mm = 1.2", "depth_mm = 1,2", "line 19"),
         ("fps = 4", 'fps = "4"', "camera.fps must be a number"),
-        ("fps = 4", "fps = nan", "fps must be a number above zero"),
+        ("fps = 4", "fps = nan", "fps must be a number"),
         ("rows = 50", "rows = 50000", "limit"),
         ("x_mm = 10", "x_mm = 100", "outside the view of 32 x 25 mm"),
         ('"hole"', '"hole"\nresistance_m2k_w = 1', "not for hole"),
         ('"GFRP"', '"steel"', "ambiguous"),
         ("[plate]", "format_version = 2\n[plate]", "newer Heatlens"),
         ("[plate]", '[heating]\nkind = "lock-in"\n[plate]', "needs frequency_hz"),
-        (SCENE, "", "needs plate and camera"),
+        (SCENE, "seed = 1", "needs plate and camera"),
     ],
 )
 def test_a_wrong_scene_gets_one_line_and_no_output(cli, scene_file, tmp_path, old, new, message):

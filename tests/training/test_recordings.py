@@ -25,9 +25,9 @@ from heatlens.physics.scene import Camera, Flaw, Heating, Mark, Plate, Scene, Se
 from heatlens.physics.shapes import Shape
 from heatlens.procedure import Limit, Procedure
 from heatlens.simulation import KIND_NAMES
-from heatlens.training import manifest
 from heatlens.training.course import Course
 from heatlens.training.lessons import Lesson, pixel_samples
+from heatlens.training.manifest import Entry
 from heatlens.training.painting import cluster_stack, features_of, paint
 from heatlens.training.tallies import Tally, tally_of
 from heatlens.training.zones import MARGIN_PX, zones_of
@@ -76,7 +76,7 @@ def root(tmp_path_factory):
 
 
 def analysis_of(root, seed, **setup):
-    return manifest.Entry("", "", root / f"{seed}/frames.h5", SETUP | setup).analysis()
+    return Entry("", "", root / f"{seed}/frames.h5", SETUP | setup).analysis()
 
 
 def lesson_of(root, seed, labels="classes.png"):
@@ -321,7 +321,7 @@ def test_a_calibration_plate_gives_depths_in_an_unknown_material(root, tmp_path)
     (tmp_path / "known.csv").write_text("X;Y;Depth (mm)\n" + rows)
     model = heatlens.train(root / "0/frames.h5", "depth_mm", labels=tmp_path / "known.csv")
     model.save(tmp_path / "depth.model")
-    analysis = manifest.Entry("", "", root / "3/frames.h5", {}).analysis()
+    analysis = Entry("", "", root / "3/frames.h5", {}).analysis()
     assert not any(one.depth_mm for one in analysis.findings.indications)
     found, true = depths_of(heatlens.load_model(tmp_path / "depth.model"), analysis, root)
     assert [one.depth_mm for one in found] == pytest.approx(true, rel=0.08)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from heatlens.errors import InputError
 from heatlens.stamps import SIDECARS
+from heatlens.text import natural_order
 
 LEAST_FRAMES = 16  # fewer single frames than this, beside other recordings, are snapshots
 PROBES = 3  # files of a series that are tried, in case the first are damaged
@@ -137,5 +138,4 @@ def _suffix(name: str) -> str:
 
 
 def _natural(path: Path) -> tuple[list[int | str], str]:
-    pieces = re.split(r"(\d+)", path.as_posix().casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], str(path)
+    return natural_order(path.as_posix())

@@ -10,7 +10,7 @@ from typing import Any
 
 from heatlens.batch.finding import Finder
 from heatlens.batch.line import Line
-from heatlens.batch.orders import Order, checked_options, files_used, require_complete
+from heatlens.batch.orders import Order, checked_options, files_used, orders_in, require_complete
 from heatlens.batch.shelf import Shelf, open_shelf
 from heatlens.batch.task import Ticket, warm_up
 from heatlens.batch.watching import Watcher
@@ -145,9 +145,7 @@ def _checked(
 
 def _listed(path: Path, out: Path, options: dict[str, Any]) -> tuple[list[Order], tuple[str, ...]]:
     if not path.is_dir():
-        from heatlens.batch.manifest import read_manifest
-
-        return read_manifest(path, options), ()
+        return orders_in(path, options), ()
     require_complete(options)
     orders, skipped = _found(path, Finder(path, {out.resolve(), *files_used(options)}, Shelf(out).names), options)
     if not orders:

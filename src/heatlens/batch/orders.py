@@ -3,18 +3,19 @@
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from heatlens.errors import InputError, require_positive, unknown
+from heatlens.errors import InputError, located, require_positive, unknown
 from heatlens.output import sha256
 from heatlens.procedure import Procedure, as_procedure
 from heatlens.procedure.procedure import SETUP_KEYS, typed_option
-from heatlens.procedure.tables import to_toml
 from heatlens.stamps import stamp
+from heatlens.toml import to_toml
 
 IDENTITY = ("part", "serial", "operator", "equipment")
 OPTIONS: dict[str, Any] = SETUP_KEYS | {"max_diameter_mm": float, "procedure": Path} | dict.fromkeys(IDENTITY, str)
@@ -56,16 +57,32 @@ class Order:
         return hashlib.sha256(json.dumps(terms, sort_keys=True).encode()).hexdigest()
 
 
-def checked_options(options: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+def orders_in(manifest: Path, shared: Mapping[str, Any]) -> list[Order]:
+    """Return an order for each row of a manifest, whose own cells replace the `shared` options."""
+    from heatlens.procedure.manifest import Manifest
+
+    orders, seen, load = [], Counter[Path](), cache(as_procedure)
+    for row in Manifest.read(manifest).rows(OPTIONS):
+        with located(row.place):
+            own = {key: load(value) if key == "procedure" else value for key, value in row.options.items()}
+            options = checked_options(dict(shared) | own)
+            require_complete(options)
+        recording = row.path.resolve()
+        orders.append(Order(recording, row.name, options, seen[recording]))
+        seen[recording] += 1
+    return orders
+
+
+def checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the keywords with whole paths and the procedure read. What would fail every part is refused here."""
     for key in options.keys() - OPTIONS.keys():
         raise unknown("option", key, OPTIONS)
-    checked = {key: typed_option(key, value, folder) for key, value in options.items() if value is not None}
+    checked = {key: typed_option(key, value) for key, value in options.items() if value is not None}
     for key, value in checked.items():
         if not isinstance(value, str | int | float | tuple | os.PathLike | Procedure):
             raise InputError(f"a batch needs {key} as a file's path, not as a {type(value).__name__}")
     if not isinstance(checked.get("procedure"), Procedure | None):
-        checked["procedure"] = as_procedure(folder / checked["procedure"])
+        checked["procedure"] = as_procedure(checked["procedure"])
     setup = dict(as_procedure(checked.get("procedure")).setup) | checked
     require_positive(**{key: setup.get(key) for key in _MEASURES})
     if "material" in setup:

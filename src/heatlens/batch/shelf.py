@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from heatlens.batch.orders import Order
 from heatlens.batch.task import FORMAT_VERSION, RECORD, Ticket
-from heatlens.errors import InputError
-from heatlens.output import MANIFEST, atomic_file, require_replaceable, sha256
+from heatlens.errors import InputError, require_version
+from heatlens.output import MANIFEST, atomic_file, read_json, require_replaceable, sha256
 from heatlens.report.batch.index import index_html
 from heatlens.report.batch.parts import Batch, Flaw, Part
 from heatlens.report.batch.table import summary_csv
@@ -47,7 +47,7 @@ class Shelf:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.drafts = folder, folder / ".unfinished"
-        ledger = _read(folder / LEDGER) if (folder / LEDGER).exists() else {}
+        ledger = read_json(folder / LEDGER, FORMAT_VERSION) if (folder / LEDGER).exists() else {}
         self.names: dict[str, str] = {
             source: name for source, name in ledger.get("names", {}).items() if name == _plain(name)
         }
@@ -81,7 +81,7 @@ class Shelf:
         if not ticket.stamp or (record.get("stamp"), record.get("terms")) != (ticket.stamp, ticket.terms):
             return None
         try:
-            if not all((folder / name).stat().st_size for name in _read(folder / MANIFEST)["sha256"]):
+            if not all((folder / name).stat().st_size for name in read_json(folder / MANIFEST, 1)["sha256"]):
                 return None
             part = Part(**record["part"])
             flaws = tuple(Flaw(**flaw) for flaw in record["part"]["flaws"])
@@ -135,7 +135,9 @@ class Shelf:
             record = json.loads((self.folder / name / RECORD).read_bytes())
         except (OSError, ValueError):
             return {}
-        return _known_version(record, f"{name}/{RECORD}") if isinstance(record, dict) else {}
+        record = record if isinstance(record, dict) else {}
+        require_version(f"{name}/{RECORD}", record.get("format_version", 0), FORMAT_VERSION)
+        return record
 
     def _follow_moves(self, new: Sequence[Order]) -> None:
         """Hand on the name of a recording that is gone to the same recording in another place."""
@@ -178,21 +180,6 @@ def stored_results(folder: Path) -> dict[Path, Path]:
         raise InputError(f"{folder} is not the folder of a batch's results")
     names = Shelf(folder).names
     return {folder / name: Path(re.sub(r"\|\d+$", "", source)) for source, name in names.items()}
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        return _known_version(dict(json.loads(file.read_bytes())), file.name)
-    except InputError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{file} is damaged; choose a new folder for the batch") from error
-
-
-def _known_version(content: dict[str, Any], name: str) -> dict[str, Any]:
-    if (version := content.get("format_version", 0)) > FORMAT_VERSION:
-        raise InputError(f"{name} was written by a newer Heatlens (format {version}); upgrade to go on with the batch")
-    return content
 
 
 def _names_for(path: Path) -> Iterator[str]:

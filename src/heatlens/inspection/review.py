@@ -19,8 +19,9 @@ from heatlens.inspection.record import recorded
 from heatlens.inspection.verdict import judge
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE
 from heatlens.procedure import as_procedure
-from heatlens.procedure.limits import ON_THE_SURFACE, spelling
+from heatlens.procedure.limits import ON_THE_SURFACE
 from heatlens.report.result import Action, Amendment, Review, Verdict
+from heatlens.text import spelling
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from heatlens.errors import InputError
 from heatlens.inspection.analysis import Analysis
 from heatlens.io.labels import CLASS_NAMES
 from heatlens.maps import Map
-from heatlens.procedure.limits import Limit, spelling
+from heatlens.procedure.limits import Limit
+from heatlens.text import spelling
 
 
 @dataclass(frozen=True, eq=False)

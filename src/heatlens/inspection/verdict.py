@@ -12,8 +12,9 @@ from heatlens.inspection.analysis import Analysis
 from heatlens.inspection.coverage import ENOUGH_SHARE, Coverage, widest_patch_px
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND
 from heatlens.procedure import Limit, Procedure
-from heatlens.procedure.limits import ON_THE_SURFACE, spelling
+from heatlens.procedure.limits import ON_THE_SURFACE
 from heatlens.report.result import Verdict
+from heatlens.text import spelling
 
 LATEST_SHARE = 0.2  # of the thickness: a flaw this deep must not show in the first usable frame
 

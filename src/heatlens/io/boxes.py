@@ -16,7 +16,7 @@ import numpy as np
 from heatlens.errors import InputError
 from heatlens.io.images import SUFFIXES, ImageFiles, files_under
 from heatlens.io.limits import MAX_PIECE_BYTES, check_bytes
-from heatlens.io.text import decode
+from heatlens.text import decode
 
 ENDINGS = (".xml", ".json")
 ASPECT_TOLERANCE = 0.02  # rounding, where an image was scaled after its boxes were drawn

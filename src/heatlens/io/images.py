@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from PIL import Image
 
 from heatlens.errors import InputError
 from heatlens.io.formats.picture import decode_png
+from heatlens.text import natural_order
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".pgm", ".ppm")
 MAX_IMAGE_PIXELS = 80_000_000  # past any inspection camera; as floats in colour, this is 1 GB
@@ -156,8 +156,3 @@ def _require_small(name: str, columns: int, rows: int, layers: int = 1) -> None:
 
 def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _LITTER
-
-
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """Return a key that sorts 2 before 10, in any letter case."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name.casefold()))], name

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, require_version
 from heatlens.output import atomic_file
 
 SOUND = 0
@@ -106,8 +106,9 @@ def _names(text: str | None, name: str) -> dict[int, str]:
         return {}
     try:
         header = json.loads(text)
-        if header["format_version"] <= FORMAT_VERSION:
-            return {int(code): str(label) for code, label in header["names"].items()}
+        require_version(name, header["format_version"], FORMAT_VERSION)
+        return {int(code): str(label) for code, label in header["names"].items()}
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"the class names in {name} are damaged") from error
-    raise InputError(f"{name} was written by a newer Heatlens (format {header['format_version']}); upgrade to open it")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from heatlens.errors import InputError
+from heatlens.errors import require_version
 from heatlens.io.reader import Contents
 from heatlens.recording import Frames, Recording
 
@@ -31,8 +31,7 @@ def describe(recording: Recording) -> dict[str, Any]:
 
 def restore(name: str, format: str, record: Mapping[str, Any], frames: Callable[[], Frames]) -> Contents:
     """Undo `describe`. The frames are asked for only if the version is one that this release knows."""
-    if record[VERSION_KEY] > VERSION:
-        raise InputError(f"{name} was written by a newer Heatlens (format {record[VERSION_KEY]}); upgrade to open it")
+    require_version(name, record[VERSION_KEY], VERSION)
     return Contents(
         frames(),
         format,

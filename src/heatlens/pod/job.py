@@ -1,7 +1,5 @@
 """Estimate a probability of detection from a table of trials."""
 
-import csv
-import io
 import json
 import math
 import os
@@ -11,7 +9,7 @@ from typing import Any
 
 from heatlens.errors import InputError, unknown
 from heatlens.io.tables import Table, TableLike, read_table
-from heatlens.output import atomic_folder, spreadsheet_text
+from heatlens.output import atomic_folder, csv_bytes
 from heatlens.pod.fitting import false_calls, fitted
 from heatlens.pod.likelihood import Link
 from heatlens.pod.signals import with_censoring
@@ -157,10 +155,4 @@ def _as_file(trials: TableLike, table: Table) -> dict[str, bytes]:
     """Return the trials to keep with the result: a file as it is, and any other table as CSV."""
     if isinstance(trials, str | os.PathLike):
         return {f"trials{Path(trials).suffix}": Path(trials).read_bytes()}
-    columns = [
-        [spreadsheet_text(cell) if isinstance(cell, str) else "" if cell != cell else cell for cell in cells.tolist()]
-        for cells in table.columns
-    ]
-    text = io.StringIO()
-    csv.writer(text).writerows([map(spreadsheet_text, table.names), *zip(*columns, strict=True)])
-    return {"trials.csv": text.getvalue().encode("utf-8", "replace")}
+    return {"trials.csv": csv_bytes([table.names, *zip(*(cells.tolist() for cells in table.columns), strict=True)])}

@@ -1,6 +1,5 @@
 """Make a table of trials by scoring results against defects that are known."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 from heatlens.batch.shelf import stored_results
 from heatlens.errors import InputError, unknown
 from heatlens.io.tables import Table, TableLike, read_table
+from heatlens.output import read_json
 from heatlens.pod.trials import column, refuse
 from heatlens.procedure import Datum
 from heatlens.procedure.limits import ON_THE_SURFACE
@@ -43,6 +43,8 @@ def score_batch(folder: str | os.PathLike[str], known: "TableLike | None" = None
         ``depth_mm``. A row with only a recording is a sound part; parts that are not listed are left out.
         By default, the ``truth.json`` beside each recording, as the simulator writes it.
     """
+    from heatlens.inspection.files import FORMAT_VERSION
+
     results = stored_results(Path(folder))
     if known is None:
         defects = {result: _beside(recording) for result, recording in results.items()}
@@ -52,7 +54,7 @@ def score_batch(folder: str | os.PathLike[str], known: "TableLike | None" = None
     for result, some in defects.items():
         if not (result / "result.json").exists():
             raise InputError(f"{results[result]} has no result in the batch; mend it and run the batch again")
-        rows += score(result.name, _read_json(result / "result.json"), some)
+        rows += score(result.name, read_json(result / "result.json", FORMAT_VERSION), some)
     return as_table(rows, f"the batch {Path(folder).resolve().name}", simulated=known is None)
 
 
@@ -111,19 +113,9 @@ def _beside(recording: Path) -> list[Defect]:
     if not file.exists():
         raise InputError(f"there is no truth.json beside {recording}; list the known defects with --known")
     try:
-        return defects_in(_read_json(file))
+        return defects_in(read_json(file, 1))
     except (KeyError, TypeError) as error:
         raise InputError(f"{file} is not as the simulator writes it; list the known defects with --known") from error
-
-
-def _read_json(file: Path) -> dict[str, Any]:
-    try:
-        content = dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{file} is damaged") from error
-    if content.get("format_version", 1) > 1:
-        raise InputError(f"{file} was written by a newer Heatlens; upgrade to open it")
-    return content
 
 
 def _listed(table: Table, results: Mapping[Path, Path]) -> dict[Path, list[Defect]]:

@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 
 from heatlens.errors import InputError, require_positive
+from heatlens.text import spelling
 
 BOUNDS = ("max_diameter_mm", "max_length_mm", "max_total_area_mm2", "min_spacing_mm")
 UNDER_THE_SURFACE, ON_THE_SURFACE = "subsurface", "surface"
-
-
-def spelling(name: str) -> str:
-    """Return the form in which two spellings of a key, a class or a zone are the same."""
-    return "_".join(name.casefold().replace("-", " ").replace("_", " ").split())
 
 
 @dataclass(frozen=True)

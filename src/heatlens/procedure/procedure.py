@@ -2,21 +2,20 @@
 
 import hashlib
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any
 
-from heatlens.errors import InputError, unknown
+from heatlens import toml
+from heatlens.errors import InputError, located, unknown
 from heatlens.output import atomic_file
-from heatlens.procedure.limits import Limit, spelling
+from heatlens.procedure.limits import Limit
 from heatlens.procedure.places import Datum, KnownDefect, Zone
-from heatlens.procedure.tables import from_toml, to_toml
+from heatlens.text import spelling
 
 FORMAT_VERSION = 1
-MAX_BYTES = 1 << 20
 READING_KEYS: dict[str, Any] = {
     **dict.fromkeys(("fps", "emissivity", "reflected_c"), float),
     "ignore_stamps": bool,
@@ -143,7 +142,7 @@ class Procedure:
     def _text(self, folder: Path | None) -> bytes:
         import tomli_w
 
-        return tomli_w.dumps({"format_version": FORMAT_VERSION} | to_toml(self, folder)).encode()
+        return tomli_w.dumps({"format_version": FORMAT_VERSION} | toml.to_toml(self, folder)).encode()
 
     def _stored_as(self, content: bytes) -> None:
         object.__setattr__(self, "_file_sha256", hashlib.sha256(content).hexdigest())
@@ -154,25 +153,11 @@ ProcedureLike = Procedure | str | os.PathLike[str]
 
 def load_procedure(path: str | os.PathLike[str]) -> Procedure:
     """Read a procedure from a TOML file. A key that is not known is refused, with the nearest that is."""
-    from heatlens.io.text import decode
-
     file = Path(path)
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file.name} is too large to be a procedure; give a TOML file")
-    content, folder = file.read_bytes(), file.resolve().parent
-    try:
-        tables = tomllib.loads(decode(content).replace("\N{NO-BREAK SPACE}", " "))
-        for key in [key for key in tables if spelling(key) == "format_version"]:
-            if (version := from_toml(int, tables.pop(key), key, folder)) > FORMAT_VERSION:
-                raise InputError(f"it was written for a newer Heatlens (format {version}); upgrade to open it")
-        if not tables:
-            raise InputError("it is empty, or is not text")
-        procedure: Procedure = from_toml(Procedure, tables, "", folder)
-    except tomllib.TOMLDecodeError as error:
-        hint = "text needs straight quotes, a path with \\ needs 'single' ones, and numbers a decimal point"
-        raise InputError(f"{file.name} is not valid TOML: {error}; {hint}") from error
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from error
+    content = toml.read_bytes(file, "a procedure")
+    with located(file.name):
+        tables = toml.tables_in(content, FORMAT_VERSION)
+        procedure: Procedure = toml.Reader(file.resolve().parent).value(Procedure, tables)
     procedure._stored_as(content)
     return procedure
 

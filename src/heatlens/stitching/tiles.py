@@ -1,6 +1,5 @@
 """One inspection as a tile of the whole, and where a tile lies."""
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -14,12 +13,13 @@ import tifffile
 
 from heatlens.errors import InputError, require_positive
 from heatlens.inspection.files import FORMAT_VERSION, as_json
-from heatlens.io.images import natural_order, read_image
+from heatlens.io.images import read_image
 from heatlens.io.labels import NOT_INSPECTED, read_classes
-from heatlens.io.text import decode
 from heatlens.maps import Map
+from heatlens.output import read_json
 from heatlens.procedure import Limit
 from heatlens.report.result import EXIT_STATUS, Result
+from heatlens.text import natural_order
 
 _NUMBERS = ("x_px", "y_px", "diameter_px", "length_px", "width_px", "angle_deg")
 _OPTIONAL = ("snr", "contrast", "depth_mm", "depth_low_mm", "depth_high_mm", "diameter_low_mm", "diameter_high_mm")
@@ -105,10 +105,8 @@ def as_tile(source: Result | str | os.PathLike[str]) -> Tile:
         raise InputError(f"{source} holds no result.json; give the folders that 'heatlens inspect' wrote")
     classes = read_classes(folder / "classes.png")[0]
     maps = {path.stem: partial(_read_map, path, classes.shape) for path in sorted(folder.glob("maps/[!.]*.tif"))}
+    content = read_json(folder / "result.json", FORMAT_VERSION)
     try:
-        content = json.loads(decode((folder / "result.json").read_bytes()))
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a newer Heatlens; upgrade to open it")
         return _tile(folder.resolve().name, content, classes, maps)
     except InputError:
         raise

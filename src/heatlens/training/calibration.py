@@ -23,6 +23,7 @@ from heatlens.inspection.patches import covered
 from heatlens.io.labels import NOT_INSPECTED, SOUND, SUBSURFACE
 from heatlens.learn import Feature, ModelFile, Predictor, Recipe, Samples, evaluate, fit
 from heatlens.learn.samples import MIN_SAMPLES
+from heatlens.procedure.manifest import column_key
 from heatlens.training.calibration_model import (
     SAME_MATERIAL,
     Clock,
@@ -33,8 +34,9 @@ from heatlens.training.calibration_model import (
 )
 from heatlens.training.course import HeldOut
 from heatlens.training.known_values import known_image
+from heatlens.training.labels import labels_of, require_frame_size
 from heatlens.training.lessons import conditions_of
-from heatlens.training.manifest import Entry, analyses_of, column_key, labels_of, require_frame_size
+from heatlens.training.manifest import Entry, analyses_of
 from heatlens.training.recording_model import Reportable
 from heatlens.training.zones import MARGIN_PX, held_out_words, zones_of
 

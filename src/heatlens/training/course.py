@@ -14,8 +14,9 @@ from heatlens.learn import Evaluation, Recipe, Samples, score_on
 from heatlens.learn.folds import Fold, is_grouped, split
 from heatlens.learn.predictor import fit_posed
 from heatlens.learn.threads import in_threads
+from heatlens.training.labels import labels_of, require_frame_size
 from heatlens.training.lessons import Lesson, learn, pixel_samples, with_calls
-from heatlens.training.manifest import Entry, analyses_of, labels_of, require_frame_size
+from heatlens.training.manifest import Entry, analyses_of
 from heatlens.training.tallies import Tally, tally_of
 from heatlens.training.zones import MARGIN_PX, held_out_words, zones_of
 

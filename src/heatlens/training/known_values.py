@@ -10,8 +10,9 @@ import numpy as np
 from heatlens.errors import InputError
 from heatlens.inspection.known import NEAR_PX
 from heatlens.io.tables import Table, read_table
-from heatlens.io.text import decode
-from heatlens.training.manifest import column_key, require_frame_size
+from heatlens.procedure.manifest import column_key
+from heatlens.text import decode
+from heatlens.training.labels import require_frame_size
 
 _MAPS = (".tif", ".tiff", ".npy")
 

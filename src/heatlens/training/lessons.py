@@ -19,7 +19,7 @@ from heatlens.learn.catalogue import method_named
 from heatlens.learn.predictor import fit_posed
 from heatlens.learn.recipe import ANOMALY
 from heatlens.learn.trials import try_out
-from heatlens.training.manifest import require_frame_size
+from heatlens.training.labels import require_frame_size
 from heatlens.training.zones import MARGIN_PX, zones_of
 
 PIXELS = 4000  # neighbours are near copies, so more add time and little else

@@ -25,8 +25,8 @@ from heatlens.features.decay_stack import PHYSICAL, Stack
 from heatlens.inspection.taught import features_of
 from heatlens.io.labels import CLASS_NAMES
 from heatlens.learn import Clustering, Recipe, find_clusters
+from heatlens.training.labels import recoded
 from heatlens.training.lessons import Lesson, learn
-from heatlens.training.manifest import recoded
 from heatlens.training.recording_model import RecordingModel
 
 __all__ = ["FrameClusters", "Painting", "Stack", "cluster_stack", "features_of", "paint"]

@@ -8,7 +8,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
-from heatlens.report.inspection.axes import linear_ticks, log_ticks
+from heatlens.report.axes import linear_ticks, log_ticks
 from heatlens.report.page import number
 from heatlens.viewer.look import Chart, Trace
 

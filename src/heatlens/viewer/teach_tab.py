@@ -12,7 +12,7 @@ from heatlens.errors import InputError
 from heatlens.io.labels import NOT_INSPECTED, SOUND, SUBSURFACE, read_classes
 from heatlens.learn import METHODS
 from heatlens.learn.settings import parse_settings
-from heatlens.training.manifest import require_frame_size
+from heatlens.training.labels import require_frame_size
 from heatlens.training.painting import Painting, Stack, cluster_stack, paint
 from heatlens.viewer import controls
 from heatlens.viewer.controls import Text, column, row, swatch

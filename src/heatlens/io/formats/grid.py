@@ -12,9 +12,9 @@ from heatlens.io.formats.grid_header import Header
 from heatlens.io.limits import check_count, check_shape
 from heatlens.io.pixels import in_celsius
 from heatlens.io.reader import Contents, Options, Source
-from heatlens.io.text import decode
 from heatlens.io.timing import past_midnight
 from heatlens.recording import ArrayFrames
+from heatlens.text import decode
 
 MAX_HEADER_LINES = 2000  # IRBIS writes a few dozen
 MIN_LABELS = 4  # fewer cells that count up by one could be pixels

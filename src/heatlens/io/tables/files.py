@@ -15,7 +15,7 @@ import numpy as np
 from heatlens.errors import InputError
 from heatlens.io.tables.layout import HEAD_ROWS, table_in
 from heatlens.io.tables.table import TEXT, Table
-from heatlens.io.text import decode
+from heatlens.text import decode
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heatlens.report.axes import linear_ticks
 from heatlens.report.batch.parts import FAILED, Part
 from heatlens.report.page import number
 
@@ -89,8 +90,8 @@ def trend(parts: Sequence[Part], unit: str, judged: bool) -> Trend:
         " ".join(f"{x[end]:.1f},{PANEL * (1 - running[end]):.1f}" for end in ends),
         f"{'Yield' if judged else 'Parts with no flaw found'}, over the last {window} parts (%)",
         dots,
-        [(x[int(tick) - 1], f"{tick:.0f}") for tick in _ticks(1, max(count, 11), 10) if tick <= count],
-        [(PANEL * (1 - tick / top), number(tick)) for tick in _ticks(0, top, 5)],
+        [(x[int(tick) - 1], f"{tick:.0f}") for tick in linear_ticks(1, max(count, 11), 10) if tick <= count],
+        [(PANEL * (1 - tick / top), number(tick)) for tick in linear_ticks(0, top, 5)],
     )
 
 
@@ -109,7 +110,7 @@ def flaw_map(parts: Sequence[Part]) -> FlawMap | None:
         return np.column_stack([points[:, 0], size[1] - points[:, 1]]) if y_up else points
 
     def ruler(axis: int) -> Ticks:
-        ticks = _ticks(low[axis], high[axis], max(size[axis] / 45, 1))
+        ticks = linear_ticks(low[axis], high[axis], max(size[axis] / 45, 1))
         return [(placed(np.full((1, 2), tick))[0, axis], number(tick, ".6g")) for tick in ticks]
 
     cell, owners, centres = size.max() / CELLS, flaws[:, 0].astype(int), placed(flaws[:, 1:3])
@@ -123,12 +124,6 @@ def flaw_map(parts: Sequence[Part]) -> FlawMap | None:
     cells = [(x - cell / 2, y - cell / 2, some / most) for (x, y), some in zip(grid, counts, strict=True) if some]
     dots = centres.round(1).tolist() if len(centres) <= MOST_DOTS else []
     return FlawMap(tuple(size), cell, cells, most, dots, spots, ruler(0), ruler(1))
-
-
-def _ticks(low: float, high: float, most: float) -> np.ndarray:
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((high - low) / most))
-    step = steps[np.argmax(steps >= (high - low) / most)]
-    return step * np.arange(np.ceil(low / step), high // step + 1) + 0.0
 
 
 def _is_clear(part: Part) -> bool:

@@ -1,11 +1,9 @@
 """``summary.csv``."""
 
-import csv
-import io
 import math
 from typing import Any
 
-from heatlens.output import spreadsheet_text
+from heatlens.output import csv_bytes
 from heatlens.report.batch.parts import FAILED, Batch, Part
 
 COLUMNS = (
@@ -16,13 +14,7 @@ COLUMNS = (
 
 def summary_csv(batch: Batch) -> bytes:
     """Return a row for each part."""
-    text = io.StringIO()
-    table = csv.DictWriter(text, COLUMNS)
-    table.writeheader()
-    for row in map(_row, batch.parts):
-        table.writerow({key: spreadsheet_text(cell) if isinstance(cell, str) else cell for key, cell in row.items()})
-    # Without the mark, Excel reads other than ASCII wrongly; with it, some programs misread the first name.
-    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+    return csv_bytes([COLUMNS, *(map(_row(part).get, COLUMNS) for part in batch.parts)])
 
 
 def _row(part: Part) -> dict[str, Any]:

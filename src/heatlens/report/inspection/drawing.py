@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatlens.detect.indications import Indication
-from heatlens.report.inspection.axes import linear_ticks, polyline, round_step
+from heatlens.report.axes import linear_ticks, polyline, round_step
 from heatlens.report.inspection.labels import Label, place_labels
 from heatlens.report.page import number
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from heatlens.io.labels import PALETTE
 from heatlens.maps.standard import Map
-from heatlens.report.inspection.axes import linear_ticks
+from heatlens.report.axes import linear_ticks
 from heatlens.report.page import data_uri, number
 
 MOST_PIXELS = 640 * 512  # about what the page shows; a larger frame is averaged down

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatlens.report.inspection.axes import log_ticks, polyline, round_step
+from heatlens.report.axes import log_ticks, polyline, round_step
 from heatlens.report.page import number
 from heatlens.report.result import Curve
 

@@ -19,7 +19,8 @@ from heatlens.learn.deep.segmenter import Plate
 from heatlens.learn.threads import in_threads
 from heatlens.progress import watching
 from heatlens.simulation import simulate
-from heatlens.training.manifest import Entry, analyses_of, require_frame_size
+from heatlens.training.labels import require_frame_size
+from heatlens.training.manifest import Entry, analyses_of
 from heatlens.training.unet.channels import channels_of
 from heatlens.training.unet.simulated import Bench
 from heatlens.training.zones import zones_of

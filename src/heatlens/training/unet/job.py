@@ -15,8 +15,9 @@ from heatlens.learn.deep import Segmenter
 from heatlens.learn.deep.base import require_extra
 from heatlens.learn.settings import open_settings, written
 from heatlens.training.kinds import kind_of
+from heatlens.training.labels import labels_of
 from heatlens.training.lessons import conditions_of
-from heatlens.training.manifest import entries_of, labels_of, name_of
+from heatlens.training.manifest import entries_of, name_of
 from heatlens.training.unet.examples import Example, kept_apart, recorded_examples, simulated_examples
 from heatlens.training.unet.model import UNetModel
 from heatlens.training.unet.reading import segmentation_of
