@@ -25,7 +25,9 @@ from heatlens.physics.scene import Camera, Flaw, Heating, Mark, Plate, Scene, Se
 from heatlens.physics.shapes import Shape
 from heatlens.procedure import Limit, Procedure
 from heatlens.simulation import KIND_NAMES
+from heatlens.training import manifest
 from heatlens.training.course import Course
+from heatlens.training.labels import recoded
 from heatlens.training.lessons import Lesson, pixel_samples
 from heatlens.training.manifest import Entry
 from heatlens.training.painting import cluster_stack, features_of, paint
@@ -257,10 +259,8 @@ def test_a_manifest_as_people_save_it_gives_the_same_model(root):
 
 def test_classes_of_one_name_are_one_class():
     names = dict(CLASS_NAMES)
-    assert manifest.recoded(np.array([[0, 3, 4, 255]]), {3: "Crack", 4: "void"}, names).tolist() == [[0, 3, 4, 255]]
-    assert manifest.recoded(np.array([[1, 3, 4, 7]]), {1: "wet", 3: "void", 4: "crack "}, names).tolist() == [
-        [5, 4, 3, 7]
-    ]
+    assert recoded(np.array([[0, 3, 4, 255]]), {3: "Crack", 4: "void"}, names).tolist() == [[0, 3, 4, 255]]
+    assert recoded(np.array([[1, 3, 4, 7]]), {1: "wet", 3: "void", 4: "crack "}, names).tolist() == [[5, 4, 3, 7]]
     assert names == CLASS_NAMES | {3: "Crack", 4: "void", 5: "wet", 7: "class 7"}
 
 
