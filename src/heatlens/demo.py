@@ -17,6 +17,7 @@ from heatlens.report.inspection import report_html
 from heatlens.report.inspection.pictures import class_picture
 from heatlens.report.page import number
 from heatlens.simulation import Simulation, demo_scene, simulate
+from heatlens.text import counted
 
 RECORDING = "frames.h5"
 HEADER = ("Really there", "Found as", "No.", "True diameter", "Found", "True depth", "Found")
@@ -72,15 +73,16 @@ class Demo:
 
 def demo() -> Demo:
     """Simulate and inspect the demonstration plate. The inspection is told nothing about the flaws."""
-    scene = demo_scene()
-    plate, pixel_mm = simulate(scene), scene.camera.pixel_mm
-    settings: dict[str, Any] = {
-        "pixel_mm": pixel_mm,
-        "material": scene.plate.material.name,
-        "thickness_mm": scene.plate.thickness_mm,
-    }
+    plate, settings = demo_plate()
     found = inspect(plate.recording, **settings)
-    return Demo(plate, settings, found, pair_up(plate.truth["features"], found.indications, pixel_mm))
+    return Demo(plate, settings, found, pair_up(plate.truth["features"], found.indications, settings["pixel_mm"]))
+
+
+def demo_plate() -> tuple[Simulation, dict[str, Any]]:
+    """Return the demonstration plate, and the keywords of `inspect` that its inspector would know."""
+    scene = demo_scene()
+    known = {"material": scene.plate.material.name, "thickness_mm": scene.plate.thickness_mm}
+    return simulate(scene), {"pixel_mm": scene.camera.pixel_mm, **known}
 
 
 def pair_up(features: Sequence[Mapping[str, Any]], indications: Sequence[Indication], pixel_mm: float) -> list[Pair]:
@@ -109,5 +111,5 @@ def summarise(pairs: Sequence[Pair]) -> str:
     false = sum(pair.true is None for pair in pairs)
     return (
         f"Found {sum(flaws)} of {len(flaws)} flaws under the surface and {sum(marks)} of {len(marks)} marks on it, "
-        f"with {false or 'no'} false call{'s' * (false != 1)}."
+        f"with {counted(false, 'false call', 'no')}."
     )

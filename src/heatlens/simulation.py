@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from heatlens.physics import camera, response, surface, truth
 from heatlens.physics.random_scenes import demo_scene, good_part, random_scene
 from heatlens.physics.scene import FLAW_KINDS, Flaw, Scene
 from heatlens.physics.scene_file import parse_scene
-from heatlens.progress import track, watching
 from heatlens.recording import Recording
+from heatlens.workers import in_processes
 
 __all__ = [
     "KIND_NAMES",
@@ -95,16 +96,20 @@ def read_scene(path: str | os.PathLike[str]) -> Scene:
         return parse_scene(content)
 
 
-def save_plates(scenes: Sequence[Scene], folder: str | os.PathLike[str]) -> None:
-    """Simulate each scene into a subfolder named after its seed, and list them all in one manifest.csv."""
+def save_plates(scenes: Sequence[Scene], folder: str | os.PathLike[str], *, workers: int | None = 1) -> None:
+    """Simulate each scene into a subfolder named after its seed, and list them all in one manifest.csv.
+
+    `workers` is the number of processes, or None for one a core. With more than one, a script must call this under
+    ``if __name__ == "__main__":``.
+    """
     if len({scene.seed for scene in scenes}) < len(scenes):
         raise InputError("each scene needs a seed of its own, which names its folder")
-    plates = []
     with atomic_folder(folder) as draft:
-        for scene in track(scenes, "Simulating plates", len(scenes)):
-            with watching(lambda *_: None):  # one bar for the whole set
-                plates.append(_write_plate(simulate(scene), draft, f"plate-{scene.seed:04d}"))
-        _write_manifest(draft, plates)
+        _write_manifest(draft, in_processes(partial(_simulate_into, draft), scenes, "Simulating plates", workers))
+
+
+def _simulate_into(root: Path, scene: Scene) -> dict[str, Any]:
+    return _write_plate(simulate(scene), root, f"plate-{scene.seed:04d}")
 
 
 def _kinds(features: list[truth.Feature], on_part: np.ndarray) -> np.ndarray:

@@ -10,8 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from heatlens import InputError
-from heatlens.batch import workers
+from heatlens import InputError, workers
 
 WITHOUT_DASK = "import sys; sys.modules['distributed'] = None; from heatlens.cli import main; sys.exit(main())"
 QUIET = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

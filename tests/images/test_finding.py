@@ -118,7 +118,7 @@ def test_a_damaged_detector_is_refused_before_it_runs(cascade):
     ("options", "message"),
     [
         ({"settings": {"stage": 3}}, "did you mean 'stages'"),
-        ({"boxes": "nowhere"}, "there is no nowhere"),
+        ({"boxes": "nowhere"}, "nowhere does not exist"),
         ({"target": "depth"}, "boxes name their own classes"),
     ],
 )

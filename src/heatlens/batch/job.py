@@ -14,11 +14,11 @@ from heatlens.batch.orders import Order, checked_options, files_used, orders_in,
 from heatlens.batch.shelf import Shelf, open_shelf
 from heatlens.batch.task import Ticket, warm_up
 from heatlens.batch.watching import Watcher
-from heatlens.batch.workers import MOST_WORKERS, Workers, cores, start_workers
 from heatlens.errors import InputError, require_positive
 from heatlens.progress import track
 from heatlens.report.batch.parts import Batch, Part
 from heatlens.stamps import stamp
+from heatlens.workers import MOST_WORKERS, Workers, cores, start_workers
 
 SETTLE_S = 3.0  # outlasts a camera's pause to flush its buffer, and is over by the time a large file is inspected
 MOST_WATCHING = 4  # parts come one at a time, and each then has several threads

@@ -11,9 +11,9 @@ from typing import Any
 from heatlens.batch.orders import Order
 from heatlens.batch.shelf import Shelf
 from heatlens.batch.task import Ticket, cannot_open, in_words, inspect_part
-from heatlens.batch.workers import WorkerDiedError, Workers
 from heatlens.errors import InputError
 from heatlens.report.batch.parts import FAILED, Batch, Part
+from heatlens.workers import WorkerDiedError, Workers
 
 SUMMARY_SHARE = 0.02  # of the time, at most, goes on keeping the summary up to date
 

@@ -12,9 +12,9 @@ from heatlens.batch.arrivals import Arrival
 from heatlens.batch.line import Line
 from heatlens.batch.orders import Order
 from heatlens.batch.task import Ticket
-from heatlens.batch.workers import Workers
 from heatlens.report.batch.parts import FAILED
 from heatlens.stamps import stamp
+from heatlens.workers import Workers
 
 POLL_S = 0.1
 LOOKING_SHARE = 0.1  # of the time, at most, goes on looking at the folder

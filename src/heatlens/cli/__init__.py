@@ -12,7 +12,7 @@ from heatlens.errors import InputError
 from heatlens.progress import watching
 from heatlens.version import __version__
 
-COMMANDS: tuple[str, ...] = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "simulate", "files")
+COMMANDS = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "plan", "simulate", "files")
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe cannot carry every character of a file name
     try:
-        arguments = make_parser().parse_args(argv)
+        arguments = make_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
         with Bars() as bars, watching(bars):
             return int(arguments.run(arguments) or 0)
     except InputError as error:

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from heatlens.cli.inspect import add_inspection_options, inspection_options
+from heatlens.cli.options import WORKERS, add_inspection_options, given, inspection_options
 from heatlens.errors import InputError
+from heatlens.text import counted
 
 if TYPE_CHECKING:
     from heatlens.report.batch.parts import Part
@@ -22,12 +23,12 @@ def add_commands(commands: Any) -> None:
         epilog="Exit status: 2 if any part failed, else 3 if any was rejected, else 4 if any was inconclusive, else 0.",
     )
     parser.add_argument("source", type=Path, metavar="FOLDER_OR_MANIFEST", help="recordings, or a table of them")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results and summary")
-    parser.add_argument("--workers", type=int, metavar="N", help="processes on this machine (default: one a core)")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write, or to resume")
+    parser.add_argument("--workers", **WORKERS)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster that shares the storage")
     group = parser.add_argument_group("watching a folder")
     group.add_argument("--watch", action="store_true", help="inspect each recording once it is written, until Ctrl-C")
-    group.add_argument("--settle-s", type=float, metavar="S", help="it is written when still for this long (default 3)")
+    group.add_argument("--settle-s", type=float, metavar="S", help="it is written once still this long (default: 3)")
     group.add_argument("--idle-s", type=float, metavar="S", help="stop when nothing has come for this long")
     add_inspection_options(parser)
     parser.set_defaults(run=_run)
@@ -39,7 +40,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
     options = inspection_options(arguments)
     options |= {"workers": arguments.workers, "scheduler": arguments.scheduler, "on_part": _print_part}
-    waits = {name: getattr(arguments, name) for name in ("settle_s", "idle_s") if getattr(arguments, name) is not None}
+    waits = given(arguments, ("settle_s", "idle_s"))
     if arguments.watch:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service is stopped as by Ctrl-C
         ready = f"Watching {arguments.source}; stop with Ctrl-C."
@@ -53,8 +54,7 @@ def _run(arguments: argparse.Namespace) -> int:
         raise InputError("--settle-s and --idle-s need --watch")
     else:
         batch = inspect_batch(arguments.source, arguments.out, **options)
-    count = len(batch.parts)
-    print(f"{count} part{'s' * (count != 1)}: {tally(batch.parts)}." if count else "No recordings came.")
+    print(f"{counted(len(batch.parts), 'part')}: {tally(batch.parts)}." if batch.parts else "No recordings came.")
     if batch.reused:
         print(f"Finished in an earlier run: {batch.reused}.")
     if batch.skipped:

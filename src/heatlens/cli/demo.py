@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from heatlens.cli.options import as_typed
+
 
 def add_commands(commands: Any) -> None:
     """Add the command."""
@@ -13,7 +15,11 @@ def add_commands(commands: Any) -> None:
         description="Simulate a plate with known flaws, inspect it, and show what was found beside what is there.",
     )
     parser.add_argument(
-        "--out", type=Path, default=Path("heatlens-demo"), metavar="DIR", help="folder to write (default: %(default)s)"
+        "--out",
+        type=Path,
+        default=Path("heatlens-demo"),
+        metavar="DIR",
+        help="the folder to write (default: %(default)s)",,
     )
     parser.set_defaults(run=_run)
 
@@ -29,6 +35,5 @@ def _run(arguments: argparse.Namespace) -> None:
     shown.save(arguments.out)
     for row in (HEADER, *(pair.cells() for pair in shown.pairs)):
         print("{:<14}{:<12}{:>3}{:>16}{:>7}{:>13}{:>7}".format(*row).replace(NOT_KNOWN, "-"))
-    options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in shown.settings.items())
     print(f"\n{summarise(shown.pairs)}\n\nReport: {arguments.out / 'report.html'}")
-    print(f'Try it yourself: heatlens inspect "{arguments.out / RECORDING}" --out result {options}')
+    print(f'Try it yourself: heatlens inspect "{arguments.out / RECORDING}" --out result {as_typed(shown.settings)}')

@@ -2,28 +2,29 @@
 
 import argparse
 import json
-import sys
 from typing import TYPE_CHECKING, Any
 
-from heatlens.cli.reading import add_reading_options, reading_options
+from heatlens.cli.options import READING, RECORDING, add_reading_options, given
+from heatlens.cli.printing import print_notes
+from heatlens.text import counted
 
 if TYPE_CHECKING:
     from heatlens.recording import Recording
 
 SAMPLED_FRAMES = 8  # whose values `info` reports: enough to show the scale, and quick on any file
-_RECORDING_HELP = "a camera file, an array, a video, or a folder or zip of frames"
 
 
 def add_commands(commands: Any) -> None:
+    """Add the two commands."""
     info = commands.add_parser("info", help="say what a recording holds", description="Say what a recording holds.")
-    info.add_argument("recording", metavar="RECORDING", help=_RECORDING_HELP)
+    info.add_argument("recording", **RECORDING)
     info.add_argument("--json", action="store_true", help="print it for a program to read")
     add_reading_options(info)
     info.set_defaults(run=_info)
 
     about = "write a recording as compressed HDF5 or TIFF, without loss"
     convert = commands.add_parser("convert", help=about, description=about[0].upper() + about[1:] + ".")
-    convert.add_argument("recording", metavar="RECORDING", help=_RECORDING_HELP)
+    convert.add_argument("recording", **RECORDING)
     convert.add_argument("out", metavar="OUT", help="a name that ends in .h5, .hdf5, .tif or .tiff")
     convert.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
     add_reading_options(convert)
@@ -33,18 +34,17 @@ def add_commands(commands: Any) -> None:
 def _info(arguments: argparse.Namespace) -> None:
     from heatlens import io
 
-    facts = _facts(io.open(arguments.recording, **reading_options(arguments)))
+    facts = _facts(io.open(arguments.recording, **given(arguments, READING)))
     print(json.dumps(facts, indent=2) if arguments.json else _in_words(facts))
 
 
 def _convert(arguments: argparse.Namespace) -> None:
     from heatlens.conversion import convert
 
-    saved = convert(arguments.recording, arguments.out, overwrite=arguments.overwrite, **reading_options(arguments))
-    for warning in saved.warnings:
-        print("warning:", warning, file=sys.stderr)
+    saved = convert(arguments.recording, arguments.out, overwrite=arguments.overwrite, **given(arguments, READING))
     count, rows, columns = saved.shape
-    print(f"Wrote {count} frame{'s' * (count > 1)} of {columns} x {rows} to {arguments.out}")
+    print(f"Wrote {counted(count, 'frame')} of {columns} x {rows} to {arguments.out}")
+    print_notes(saved.warnings)
 
 
 def _facts(recording: "Recording") -> dict[str, Any]:
@@ -88,7 +88,7 @@ def _in_words(facts: dict[str, Any]) -> str:
     lines["Unit"] = facts["unit"]
     where = f" in the first {facts['sampled_frames']} frames" if facts["frames"] > facts["sampled_frames"] else ""
     lines["Values"] = ("{:.6g} to {:.6g}".format(*facts["sampled_range"]) if facts["sampled_range"] else "none") + where
-    rows = [*lines.items(), *facts["metadata"].items(), *(("Warning", warning) for warning in facts["warnings"])]
+    rows = [*lines.items(), *facts["metadata"].items(), *(("Note", warning) for warning in facts["warnings"])]
     width = max(len(label) for label, _ in rows)
     printable = ("".join(filter(str.isprintable, f"{label:{width}}  {value}")) for label, value in rows)
     return "\n".join(printable)

@@ -4,28 +4,32 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from heatlens.cli.options import OUT_FOLDER, SEED, WORKERS, Options, add_options, given
+from heatlens.cli.printing import print_notes
 from heatlens.errors import InputError
+from heatlens.text import flag
 
 if TYPE_CHECKING:
     from heatlens.pod import Pod
 
 EXIT_UNSUPPORTED = 4
 _SCALES = ("log", "linear")
-_FIT: dict[str, dict[str, Any]] = {
+_FIT: Options = {
     "size": {"metavar": "COLUMN", "help": "the column of sizes (default: size), such as diameter_over_depth"},
-    "size_scale": {"choices": _SCALES, "help": "(default: log)"},
+    "size_scale": {"choices": _SCALES, "help": "on which the model is a line (default: log)"},
     "link": {"choices": ("logit", "probit"), "help": "for hits (default: logit)"},
     "threshold": {"type": float, "metavar": "SIGNAL", "help": "fit the signals: a flaw is called above this"},
     "floor": {"type": float, "metavar": "SIGNAL", "help": "signals up to this are lost in noise (default: found)"},
     "saturation": {"type": float, "metavar": "SIGNAL", "help": "signals from this up are clipped (default: found)"},
-    "signal_scale": {"choices": _SCALES, "help": "(default: the one that fits better)"},
+    "signal_scale": {"choices": _SCALES, "help": "the same for signals (default: the one that fits better)"},
 }
 _RANGE: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH")}
-_SIMULATION: dict[str, dict[str, Any]] = {
+_SIMULATION: Options = {
     "plates": {"type": int, "metavar": "N", "help": "how many to simulate (default: 12)"},
+    "seed": SEED,
     "diameters_mm": _RANGE | {"help": "of the flaws (default: 0.7 to 12 pixels)"},
     "depths_mm": _RANGE | {"help": "of the flaws (default: 10 to 75 %% of the thickness)"},
-    "workers": {"type": int, "metavar": "N", "help": "processes (default: one a core)"},
+    "workers": WORKERS,
 }
 
 
@@ -42,11 +46,9 @@ def add_commands(commands: Any) -> None:
     source.add_argument("table", type=Path, nargs="?", metavar="TABLE", help=about)
     source.add_argument("--scene", type=Path, metavar="FILE.toml", help="simulate the trials of this planned set-up")
     parser.add_argument("--known", type=Path, metavar="TABLE", help="for a batch: the defects known to be in its parts")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the report and its files")
-    for title, options in (("the model", _FIT), ("with --scene", _SIMULATION)):
-        group = parser.add_argument_group(title)
-        for name, settings in options.items():
-            group.add_argument("--" + name.replace("_", "-"), **settings)
+    parser.add_argument("--out", **OUT_FOLDER)
+    add_options(parser.add_argument_group("the model"), _FIT)
+    add_options(parser.add_argument_group("with --scene"), _SIMULATION)
     parser.set_defaults(run=_run)
 
 
@@ -54,13 +56,10 @@ def _run(arguments: argparse.Namespace) -> int:
     from heatlens.output import require_replaceable
     from heatlens.pod import fit_pod, score_batch, simulate_trials
 
-    fit, simulation = (
-        {name: value for name in names if (value := getattr(arguments, name)) is not None}
-        for names in (_FIT, _SIMULATION)
-    )
+    fit, simulation = given(arguments, _FIT), given(arguments, _SIMULATION)
     is_batch = arguments.table and arguments.table.is_dir()
     if simulation and not arguments.scene:
-        raise InputError(f"--{next(iter(simulation)).replace('_', '-')} needs --scene")
+        raise InputError(f"{flag(next(iter(simulation)))} needs --scene")
     if arguments.known and not is_batch:
         raise InputError("--known goes with the folder of a batch's results")
     require_replaceable(arguments.out)
@@ -71,7 +70,7 @@ def _run(arguments: argparse.Namespace) -> int:
     pod = fit_pod(trials, **fit)
     pod.save(arguments.out)
     _print(pod)
-    print(f"Report: {arguments.out / 'report.html'}")
+    print(f"\nReport: {arguments.out / 'report.html'}")
     return 0 if pod.supported else EXIT_UNSUPPORTED
 
 
@@ -84,5 +83,6 @@ def _print(pod: "Pod") -> None:
     if false:
         bound = f"under {100 * false.rate_95:.1f} % with 95 % confidence"
         print(f"False calls at {false.calls} of {false.sites} sites: {100 * false.rate:.1f} %, and {bound}.")
-    for line in (*pod.reasons, *(f"Note: {text}" for text in pod.warnings)):
-        print(line)
+    for reason in pod.reasons:
+        print(reason)
+    print_notes(pod.warnings)

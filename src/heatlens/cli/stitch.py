@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from heatlens.cli.options import OUT_FOLDER, VERDICT_STATUS
+from heatlens.cli.printing import print_result
 from heatlens.errors import InputError
-from heatlens.output import require_replaceable
 
 
 def add_commands(commands: Any) -> None:
@@ -14,11 +15,12 @@ def add_commands(commands: Any) -> None:
         "stitch",
         help="join overlapping inspections of a large part",
         description="Join overlapping inspections into one map and one list, in which each flaw stands once.",
+        epilog=VERDICT_STATUS,
     )
     parser.add_argument(
         "results", nargs="+", type=Path, metavar="RESULT", help="folders from 'inspect', or one from 'batch'"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--out", **OUT_FOLDER)
     placing = parser.add_mutually_exclusive_group()
     placing.add_argument(
         "--offset",
@@ -36,6 +38,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from heatlens.output import require_replaceable
     from heatlens.report.result import EXIT_STATUS
     from heatlens.stitching import stitch
     from heatlens.stitching.tiles import results_in
@@ -48,7 +51,7 @@ def _run(arguments: argparse.Namespace) -> int:
     whole = stitch(results, arguments.offsets or arguments.offset, unit=arguments.unit)
     whole.save(arguments.out)
     shared = sum(len(each["seen_in"]) > 1 for each in whole.layout["indications"])
-    print(f"Joined {len(results)} results by {whole.layout['placed_by']}: {whole.verdict}")
-    print(*whole.reasons, f"Seen in several views, and counted once: {shared}.", *whole.warnings, sep="\n")
-    print(f"Report: {arguments.out / 'report.html'}")
+    print_result(whole, f"Joined {len(results)} results by {whole.layout['placed_by']}")
+    print(f"\nSeen in several views, and counted once: {shared}.")
+    print(f"\nReport: {arguments.out / 'report.html'}")
     return EXIT_STATUS[whole.verdict]

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from heatlens.cli.inspect import add_inspection_options, inspection_options
+from heatlens.cli.options import add_inspection_options, inspection_options
 from heatlens.errors import InputError
 
 _SET_UP = ("pixel_mm", "material", "diffusivity", "thickness_mm", "roi", "reference", "lock_in_hz", "procedure")

@@ -5,10 +5,9 @@ import gc
 import os
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-from heatlens.cli.inspect import add_inspection_options, inspection_options
+from heatlens.cli.options import RECORDING, add_inspection_options, inspection_options
 from heatlens.errors import InputError
 
 _QT_BINDINGS = ("PySide6", "PyQt6", "PyQt5")
@@ -21,14 +20,14 @@ def add_commands(commands: Any) -> None:
         help="look at a recording, review its indications, and teach by painting",
         description="Open napari with Heatlens docked. The options fill in its set-up form.",
     )
-    parser.add_argument("recording", type=Path, nargs="?", metavar="RECORDING", help="a camera's file, or a folder")
+    parser.add_argument("recording", nargs="?", **RECORDING)
     add_inspection_options(parser)
     parser.set_defaults(run=_view)
 
 
 def _view(arguments: argparse.Namespace) -> None:
     if not (find_spec("napari") and any(map(find_spec, _QT_BINDINGS))):
-        raise InputError('the viewer needs napari and Qt; run: pip install "heatlens[viewer]"')
+        raise InputError('the viewer needs napari and Qt; in the folder of Heatlens, run: pip install ".[viewer]"')
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("there is no display to open a window on; 'heatlens inspect' needs none")
     import napari

@@ -109,7 +109,7 @@ def _parts(name: str) -> list[str]:
 
 def _documents(path: Path) -> Iterator[tuple[str, bytes]]:
     if not path.exists():
-        raise InputError(f"there is no {path}")
+        raise InputError(f"{path} does not exist")
     try:
         if path.is_dir():
             yield from ((name, (path / name).read_bytes()) for name in filter(_is_document, files_under(path)))

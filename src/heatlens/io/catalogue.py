@@ -8,6 +8,7 @@ from importlib import import_module
 
 from heatlens.errors import InputError
 from heatlens.io.reader import Contents, Options, Source, decoding
+from heatlens.text import flag
 
 HEAD_BYTES = 4096
 PLUGIN_GROUP = "heatlens.formats"
@@ -104,7 +105,7 @@ def read_as(format: Format, source: Source, options: Options) -> Contents:
     """Read `source`, refusing any option that its format would ignore."""
     for option, value in vars(options).items():
         if value is not None and option not in format.options:
-            raise InputError(f"--{option.replace('_', '-')} does not apply to {source.name}; leave it out")
+            raise InputError(f"{flag(option)} does not apply to {source.name}; leave it out")
     with decoding(source.name):
         return format.load()(source, options)
 

@@ -42,7 +42,7 @@ def find_images(path: str | os.PathLike[str]) -> ImageFiles:
     if root.is_file() and is_image(root):
         return ImageFiles(root.parent, (root.name,))
     if not root.is_dir():
-        raise InputError(f"{root} is not an image or a folder of images" if root.exists() else f"there is no {root}")
+        raise InputError(f"{root} is not an image or a folder of images" if root.exists() else f"{root} does not exist")
     kinds = {name: is_image(root / name) for name in files_under(root)}
     if not any(kinds.values()):
         raise InputError(f"{root} holds no image; Heatlens reads PNG, JPEG, TIFF, BMP, WebP, GIF and PGM")

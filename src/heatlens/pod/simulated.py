@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import as_completed
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from heatlens.batch.workers import MOST_WORKERS, cores, start_workers
 from heatlens.errors import InputError, require_positive
 from heatlens.io.tables import Table
 from heatlens.physics import layout
 from heatlens.physics.scene import MAX_FEATURES, Flaw, Scene
 from heatlens.physics.shapes import Shape
 from heatlens.pod.scoring import Row, as_table, defects_in, score
-from heatlens.progress import track, watching
+from heatlens.workers import in_processes
 
 DIAMETERS_PX = (0.7, 12.0)  # from what no camera resolves to what few set-ups miss
 DEPTHS = (0.1, 0.75)  # of the thickness
@@ -29,6 +27,7 @@ def simulate_trials(
     scene: Scene | str | os.PathLike[str],
     *,
     plates: int = PLATES,
+    seed: int | None = None,
     diameters_mm: tuple[float, float] | None = None,
     depths_mm: tuple[float, float] | None = None,
     workers: int | None = None,
@@ -41,8 +40,8 @@ def simulate_trials(
     ----------
     scene
         The plate, heating and camera, or a scene file. Its flaws give the kinds to draw; with none, delaminations.
-    plates
-        How many to simulate.
+    plates, seed
+        How many to simulate, and the seed of the first, in place of the scene's.
     diameters_mm, depths_mm
         The ranges to draw from: by default 0.7 to 12 pixels, and 10 to 75 % of the thickness.
     workers
@@ -54,7 +53,8 @@ def simulate_trials(
     planned = scene if isinstance(scene, Scene) else read_scene(scene)
     if not 1 <= plates <= MOST_PLATES:
         raise InputError(f"the number of plates must be from 1 to {MOST_PLATES:,}")
-    scenes = [with_flaws(replace(planned, seed=planned.seed + step), diameters_mm, depths_mm) for step in range(plates)]
+    first = planned.seed if seed is None else seed
+    scenes = [with_flaws(replace(planned, seed=first + step), diameters_mm, depths_mm) for step in range(plates)]
     return trials_of(scenes, source, workers)
 
 
@@ -81,30 +81,17 @@ def with_flaws(scene: Scene, diameters_mm: Sequence[float] | None, depths_mm: Se
 
 def trials_of(scenes: Sequence[Scene], source: str, workers: int | None = None) -> Table:
     """Simulate, inspect and score each scene."""
-    require_positive(workers=workers)
-    count = min(workers or min(cores(), MOST_WORKERS), len(scenes))
-    if count == 1:
-        found = [_trial(scene) for scene in track(scenes, "Simulating plates", len(scenes))]
-    else:
-        with start_workers(count) as team:
-            futures = [team.submit(_trial, scene, team.threads(count)) for scene in scenes]
-            for future in track(as_completed(futures), "Simulating plates", len(futures)):
-                team.result(future)
-            found = [future.result() for future in futures]
+    found = in_processes(_trial, scenes, "Simulating plates", workers)
     return as_table([row for rows in found for row in rows], source, simulated=True)
 
 
-def _trial(scene: Scene, threads: int | None = None) -> list[Row]:
+def _trial(scene: Scene) -> list[Row]:
     from heatlens.inspection import inspect
     from heatlens.inspection.files import as_json
-    from heatlens.recording.tiles import limit_threads
     from heatlens.simulation import good_part, simulate
 
-    if threads:
-        limit_threads(threads)
-    with watching(lambda *_: None):  # one bar for all the plates
-        plate = simulate(scene)
-        setup = {key: value for key, value in plate.truth["setup"].items() if key != "fps"}
-        reference = simulate(good_part(scene)).recording if scene.plate.sections else None
-        result = inspect(plate.recording, reference=reference, **setup)
+    plate = simulate(scene)
+    setup = {key: value for key, value in plate.truth["setup"].items() if key != "fps"}
+    reference = simulate(good_part(scene)).recording if scene.plate.sections else None
+    result = inspect(plate.recording, reference=reference, **setup)
     return score(f"plate-{scene.seed:04d}", as_json(result), defects_in(plate.truth))
