@@ -19,7 +19,7 @@ def add_commands(commands: Any) -> None:
         type=Path,
         default=Path("heatlens-demo"),
         metavar="DIR",
-        help="the folder to write (default: %(default)s)",,
+        help="the folder to write (default: %(default)s)",
     )
     parser.set_defaults(run=_run)
 
