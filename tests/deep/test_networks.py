@@ -67,7 +67,7 @@ def test_cnn_tells_the_direction_of_stripes_wherever_they_lie():
         waves = np.sin(np.arange(12) + random.uniform(0, 7, (60, 1, 1))) + random.normal(0, 0.5, (60, 12, 12))
         return np.where(codes[:, None, None], waves, waves.swapaxes(1, 2)).reshape(60, -1), codes
 
-    network = deep.ConvolutionalClassifier((6, 6), (12, 12, 1), random_state=0, **QUICK).fit(*stripes(0))
+    network = deep.ConvolutionalClassifier(layers=(6, 6), shape=(12, 12, 1), random_state=0, **QUICK).fit(*stripes(0))
     assert network.score(*stripes(1)) == 1
 
 
@@ -160,7 +160,7 @@ def test_a_wrong_setting_is_named(method, settings, cause):
 
 def test_the_estimator_contract(monkeypatch):
     monkeypatch.setattr("heatlens.learn.deep.rows.EPOCH_SAMPLES", (32, 4096))
-    network = deep.ConvolutionalClassifier(4, epochs=6, learning_rate=0.05)
+    network = deep.ConvolutionalClassifier(layers=4, epochs=6, learning_rate=0.05)
     single = {"check_methods_subset_invariance": "answers are in single precision"}
     check_estimator(network, expected_failed_checks=single)
 

@@ -188,7 +188,7 @@ def test_tiles_join_without_a_seam(monkeypatch):
     random = np.random.default_rng(0)
     plate = segmenter.Plate(random.normal(size=(3, 301, 270)), random.integers(2, size=(301, 270)))
     monkeypatch.setattr(segmenter, "FEWEST_CROPS", 6)
-    network = Segmenter((4, 4, 4, 4), epochs=1, random_state=0).fit([plate], [plate], 2)
+    network = Segmenter(layers=(4, 4, 4, 4), epochs=1, random_state=0).fit([plate], [plate], 2)
     whole = network.predict_proba(plate.images)
     monkeypatch.setattr(segmenter, "TILE", 96)
     np.testing.assert_allclose(network.predict_proba(plate.images), whole, atol=1e-5)

@@ -3,7 +3,7 @@
 from heatlens.learn.catalogue import METHODS, Method
 from heatlens.learn.clustering import CLUSTERERS, Clustering, find_clusters
 from heatlens.learn.diagnosis import Diagnosis, diagnose
-from heatlens.learn.evaluation import Evaluation, evaluate, score_on
+from heatlens.learn.evaluation import Evaluation, evaluate, evaluate_and_fit, score_on
 from heatlens.learn.predictor import Predictor, fit
 from heatlens.learn.recipe import Recipe
 from heatlens.learn.rules import rules_of
@@ -25,6 +25,7 @@ __all__ = [
     "Samples",
     "diagnose",
     "evaluate",
+    "evaluate_and_fit",
     "find_clusters",
     "fit",
     "read_model",

@@ -20,7 +20,7 @@ from heatlens.learn.samples import Task
 Settings = Mapping[str, Any]
 Space = dict[str, Sequence[Any]]
 AUTO = "auto"
-MAX_POLYNOMIAL_TERMS = 2000  # more terms than this take minutes to solve
+QUADRATIC_TERMS, HIGHER_TERMS = 2000, 500  # the most that a polynomial's search tries; its samples cannot fix more
 PRUNE_FROM_SAMPLES = 50  # with fewer, held-out samples are too few to choose how far a tree should grow
 
 
@@ -43,6 +43,9 @@ class Method:
         For a method that is built on others, the setting that names them, and its default.
     keeps_codes
         Whether the estimator takes categorical columns as they are.
+    sampled_to, most_samples
+        It learns from no more samples than the first, which take it some seconds, unless the setting ``samples``
+        asks for more; and never from more than the second.
     learns_from
         Which samples it is given: the labelled ones, the sound ones, or all.
     extra
@@ -61,6 +64,7 @@ class Method:
     members: tuple[str, tuple[str, ...]] | None = None
     keeps_codes: bool = False
     gives_intervals: bool = False
+    sampled_to: float = math.inf
     most_samples: float = math.inf
     learns_from: Literal["labelled", "sound", "all"] = "labelled"
     extra: str | None = None
@@ -85,7 +89,8 @@ def _neighbour_counts(samples: int, features: int) -> Space:
 
 
 def _degrees(samples: int, features: int) -> Space:
-    degrees = [degree for degree in (2, 3, 4, 6, 9) if math.comb(features + degree, degree) <= MAX_POLYNOMIAL_TERMS]
+    most = {2: QUADRATIC_TERMS} | dict.fromkeys((3, 4, 6, 9), HIGHER_TERMS)
+    degrees = [degree for degree in most if math.comb(features + degree, degree) <= most[degree]]
     return {"degree": [1, *degrees], "alpha": [10.0, 0.3, 0.01, 1e-4]}
 
 
@@ -107,6 +112,7 @@ _ENTRIES = (
         own.NeighboursRegressor,
         space=_neighbour_counts,
         aliases={"n_neighbors": "k", "metric": "distance"},
+        sampled_to=50_000,
     ),
     Method(
         "svm",
@@ -114,6 +120,7 @@ _ENTRIES = (
         own.SupportVectorClassifier,
         own.SupportVectorRegressor,
         space=lambda samples, features: {"C": [1.0, 10.0, 100.0]},
+        sampled_to=15_000,
         most_samples=100_000,
     ),
     Method(
@@ -124,6 +131,7 @@ _ENTRIES = (
         scale="none",
         space=_if_enough({"min_leaf": [20, 8, 3, 1]}),
         aliases={**_LEAVES, "prune": "ccp_alpha"},
+        sampled_to=200_000,
     ),
     Method(
         "id3",
@@ -133,14 +141,16 @@ _ENTRIES = (
         space=_if_enough({"significance": [0.001, 0.05, 1.0]}),
         aliases={"depth": "max_depth"},
         keeps_codes=True,
+        sampled_to=200_000,
     ),
     Method(
         "forest",
         "Random forest, with its out-of-bag error",
         lambda: own.ForestClassifier(oob_score=True),
-        lambda: ensemble.RandomForestRegressor(oob_score=True, max_features=0.33),
+        lambda: own.ForestRegressor(oob_score=True, max_features=0.33),
         scale="none",
         aliases={**_LEAVES, "trees": "n_estimators"},
+        sampled_to=50_000,
     ),
     Method(
         "bagging",
@@ -148,6 +158,7 @@ _ENTRIES = (
         lambda: ensemble.BaggingClassifier(n_estimators=25, oob_score=True),
         aliases={"count": "n_estimators"},
         members=("base", ("tree",)),
+        sampled_to=30_000,
     ),
     Method(
         "adaboost",
@@ -155,6 +166,7 @@ _ENTRIES = (
         ensemble.AdaBoostClassifier,
         aliases={"count": "n_estimators"},
         members=("base", ("tree",)),
+        sampled_to=50_000,
     ),
     Method(
         "boosted-trees",
@@ -164,8 +176,13 @@ _ENTRIES = (
         scale="none",
         aliases={**_LEAVES, "trees": "max_iter"},
     ),
-    Method("perceptron", "A linear unit that learns from its mistakes", own.LinearUnit),
-    Method("adaline", "A linear unit that learns from its squared error", lambda: own.LinearUnit("adaline")),
+    Method("perceptron", "A linear unit that learns from its mistakes", own.LinearUnit, sampled_to=200_000),
+    Method(
+        "adaline",
+        "A linear unit that learns from its squared error",
+        lambda: own.LinearUnit("adaline"),
+        sampled_to=200_000,
+    ),
     Method(
         "logistic",
         "Logistic regression",
@@ -177,6 +194,7 @@ _ENTRIES = (
         "Logistic regression learned a batch at a time, with its loss by epoch",
         lambda: neural_network.MLPClassifier(**{**_NETWORK, "hidden_layer_sizes": ()}),
         aliases=_EPOCHS,
+        sampled_to=200_000,
     ),
     Method(
         "mlp",
@@ -184,16 +202,25 @@ _ENTRIES = (
         lambda: neural_network.MLPClassifier(**_NETWORK),
         lambda: neural_network.MLPRegressor(**_NETWORK),
         aliases={**_EPOCHS, "layers": "hidden_layer_sizes"},
+        sampled_to=100_000,
     ),
     Method(
         "rbf-network",
         "Gaussian units at cluster centres, with a linear output",
         own.RBFNetwork,
         space=lambda samples, features: {"width": [3.0, 1.0]},
+        sampled_to=200_000,
     ),
     Method("naive-bayes", "The most probable class, with independent Gaussian features", GaussianNB),
     Method("gaussian-bayes", "The most probable class, with shared or per-class covariance", own.GaussianBayes),
-    Method("bayes-net", "Tree-augmented naive Bayes", own.TreeAugmentedBayes, scale="none", keeps_codes=True),
+    Method(
+        "bayes-net",
+        "Tree-augmented naive Bayes",
+        own.TreeAugmentedBayes,
+        scale="none",
+        keeps_codes=True,
+        sampled_to=200_000,
+    ),
     Method(
         "fusion",
         "Any methods, joined by sum, product, vote or Borda count, or in a chain",
@@ -213,6 +240,7 @@ _ENTRIES = (
         "one-class",
         "Learns from sound samples only, and flags the rest",
         own.OneClass,
+        sampled_to=10_000,
         most_samples=50_000,
         learns_from="sound",
     ),
@@ -220,11 +248,10 @@ _ENTRIES = (
     Method(
         "polynomial",
         "Ridge-regularised polynomial",
-        regress=lambda: Pipeline(
-            [("terms", PolynomialFeatures(include_bias=False)), ("ridge", linear_model.Ridge(solver="svd"))]
-        ),
+        regress=lambda: Pipeline([("terms", PolynomialFeatures(include_bias=False)), ("ridge", linear_model.Ridge())]),
         space=_degrees,
         aliases={"degree": "terms__degree", "alpha": "ridge__alpha"},
+        sampled_to=50_000,
     ),
     Method("bayesian-linear", "Linear, with intervals", regress=linear_model.BayesianRidge, gives_intervals=True),
     Method(
@@ -232,6 +259,7 @@ _ENTRIES = (
         "Smooth curve, with intervals",
         regress=own.GaussianProcess,
         gives_intervals=True,
+        sampled_to=4000,
         most_samples=6000,
     ),
     Method(
@@ -239,6 +267,7 @@ _ENTRIES = (
         "A straight fit to the neighbours of each sample",
         regress=own.LocallyWeighted,
         space=lambda samples, features: {"k": [60, 20, 7], "alpha": [0.1, 1e-3]},
+        sampled_to=50_000,
     ),
     Method(
         "cnn",
@@ -272,6 +301,7 @@ _ENTRIES = (
     ),
 )
 METHODS = {method.name: method for method in _ENTRIES}
+REDUCTIONS_SAMPLED_TO = {"ica": 100_000, "isomap": 100_000, "rbm": 30_000, "autoencoder": 30_000}
 
 
 def method_named(name: str) -> Method:

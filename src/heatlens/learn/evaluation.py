@@ -1,7 +1,10 @@
 """Nested cross-validation: the whole of `fit`, search included, is repeated without each held-out part."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,6 +42,23 @@ class Evaluation:
     fit_s: float = 0.0
     predict_s: float = 0.0
 
+    @classmethod
+    def of_folds(
+        cls, samples: Samples, recipe: Recipe, folds: Sequence[Fold], done: Sequence["Evaluation"], **more: Any
+    ) -> Self:
+        """Join the evaluations of some folds, each on its own held-out samples."""
+        return cls(
+            samples,
+            recipe,
+            np.concatenate([fold.test for fold in folds]),
+            np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
+            np.concatenate([each.outputs for each in done]),
+            np.concatenate([each.predicted for each in done]),
+            float(np.mean([each.fit_s for each in done])),
+            float(np.median([each.predict_s for each in done])),
+            **more,
+        )
+
     @property
     def truth(self) -> np.ndarray:
         """The right answers."""
@@ -73,7 +93,8 @@ class Evaluation:
     def held_out(self) -> str:
         """What was held out, in words."""
         parts = "whole groups" if is_grouped(self.samples) else "blocks in row order"
-        return f"{parts}, {len(np.unique(self.fold))} folds"
+        scored = f", {len(self.rows):,} samples scored" * int(len(self.rows) < self.samples.labelled.sum())
+        return f"{parts}, {len(np.unique(self.fold))} folds{scored}"
 
     def _scores(self, among: np.ndarray) -> dict[str, float]:
         truth, predicted, classes = self.truth[among], self.predicted[among], self.samples.classes
@@ -92,28 +113,14 @@ class Evaluation:
 
 def evaluate(samples: Samples, recipe: Recipe, folds: int = FOLDS) -> Evaluation:
     """Score a recipe on held-out groups or, where there are none, on held-out blocks."""
+    return _cross_validated(recipe.posed(samples), recipe, folds)[0]
+
+
+def evaluate_and_fit(samples: Samples, recipe: Recipe, folds: int = FOLDS) -> tuple[Evaluation, Predictor]:
+    """Do as `evaluate` and `fit` do, side by side."""
     samples = recipe.posed(samples)
-    parts = split(samples, folds)
-    if len(parts) < 2:
-        raise InputError("too few distinct samples to hold any out")
-
-    def run(fold: Fold) -> Evaluation:
-        start = perf_counter()
-        predictor = fit_posed(samples.take(fold.train), recipe)
-        fit_s = perf_counter() - start
-        return replace(score_on(predictor, samples.take(fold.test)), fit_s=fit_s)
-
-    done = in_threads(run, parts, f"Scoring {recipe.method}")
-    return Evaluation(
-        samples,
-        recipe,
-        np.concatenate([fold.test for fold in parts]),
-        np.repeat(np.arange(len(parts)), [len(fold.test) for fold in parts]),
-        np.concatenate([each.outputs for each in done]),
-        np.concatenate([each.predicted for each in done]),
-        float(np.mean([each.fit_s for each in done])),
-        float(np.median([each.predict_s for each in done])),
-    )
+    evaluation, (predictor,) = _cross_validated(samples, recipe, folds, partial(fit_posed, samples, recipe))
+    return evaluation, predictor
 
 
 def score_on(predictor: Predictor, samples: Samples) -> Evaluation:
@@ -125,3 +132,22 @@ def score_on(predictor: Predictor, samples: Samples) -> Evaluation:
     outputs = predictor.outputs(predictor.matrix(samples.x[rows]))
     each_s = (perf_counter() - start) / len(rows)
     return Evaluation(samples, predictor.recipe, rows, 0 * rows, outputs, predictor.decide(outputs), predict_s=each_s)
+
+
+def _cross_validated(
+    samples: Samples, recipe: Recipe, count: int, *meanwhile: Callable[[], Any]
+) -> tuple[Evaluation, list[Any]]:
+    """The evaluation, and the results of other work that shares the cores with its folds."""
+    folds = split(samples, count)
+    if len(folds) < 2:
+        raise InputError("too few distinct samples to hold any out")
+
+    def held_out(fold: Fold) -> Evaluation:
+        start = perf_counter()
+        predictor = fit_posed(samples.take(fold.train), recipe)
+        fit_s = perf_counter() - start
+        return replace(score_on(predictor, samples.take(fold.test)), fit_s=fit_s)
+
+    jobs = [*meanwhile, *(partial(held_out, fold) for fold in folds)]
+    done = in_threads(lambda job: job(), jobs, f"Scoring {recipe.method}")
+    return Evaluation.of_folds(samples, recipe, folds, done[len(meanwhile) :]), done[: len(meanwhile)]

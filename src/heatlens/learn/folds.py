@@ -1,5 +1,6 @@
 """Folds that keep near copies on one side: whole groups, or else blocks in order. Samples are never shuffled."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy.spatial import KDTree
 
 from heatlens.errors import InputError
 from heatlens.learn.samples import Samples
+
+SCORED_SAMPLES = 100_000  # so many fix a score to a tenth of a percent
+SCORED_OF_A_CLASS = 2000  # and so many a rare class's recall to one percent
 
 
 class Fold(NamedTuple):
@@ -17,13 +21,20 @@ class Fold(NamedTuple):
 
 
 def split(samples: Samples, count: int, runs: int = 1) -> list[Fold]:
-    """Return up to `count` folds that hold out each labelled sample once: groups, or so many `runs` of each class."""
+    """Return up to `count` folds that hold out each labelled sample once: groups, or so many `runs` of each class.
+
+    Of very many samples, only an even share of those held out is listed to be scored.
+    """
     if count < 2:
         raise InputError(f"at least 2 folds are needed, not {count}")
     parts = _whole_groups(samples, count) if is_grouped(samples) else blocks(samples.strata, count * runs) % count
-    folds = []
+    folds, share = [], _scored_share(samples)
     for part in np.unique(parts[samples.labelled]):
         train, test = np.flatnonzero(parts != part), np.flatnonzero((parts == part) & samples.labelled)
+        if share < 1:
+            test = np.sort(np.random.default_rng(0).choice(test, math.ceil(share * len(test)), replace=False))
+        if samples.twins is not None:
+            train = train[~np.isin(samples.twins[train], samples.twins[test])]
         if samples.positions is not None:
             tree = KDTree(np.unique(samples.positions[test], axis=0))
             train = train[np.isinf(tree.query(samples.positions[train], distance_upper_bound=samples.margin)[0])]
@@ -44,6 +55,11 @@ def blocks(strata: np.ndarray, count: int) -> np.ndarray:
         rows = np.flatnonzero(strata == stratum)
         parts[rows] = np.arange(len(rows)) * count // len(rows)
     return parts
+
+
+def _scored_share(samples: Samples) -> float:
+    counts = np.bincount(samples.strata[samples.labelled], minlength=1)
+    return max(SCORED_SAMPLES / counts.sum(), SCORED_OF_A_CLASS / counts[counts > 0].min()) if counts.any() else 1
 
 
 def _whole_groups(samples: Samples, count: int) -> np.ndarray:

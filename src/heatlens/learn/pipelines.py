@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from heatlens.errors import InputError, unknown
 from heatlens.learn import estimators as own
-from heatlens.learn.catalogue import AUTO, MAX_POLYNOMIAL_TERMS, Method, Settings, method_named
+from heatlens.learn.catalogue import AUTO, Method, Settings, method_named
 from heatlens.learn.deep import DeepAutoencoder
 from heatlens.learn.samples import Feature, Samples
 from heatlens.learn.settings import configured
@@ -20,7 +20,9 @@ from heatlens.learn.threads import on_one_core, quietly
 
 Steps = list[tuple[str, Any]]
 PREPARATION = ("scale", "reduce", "components")
+FOR_ANY_METHOD = (*PREPARATION, "samples")
 DEFAULT_COMPONENTS = 10
+MOST_TERMS = 10_000  # of a polynomial; more take minutes to solve
 
 SCALINGS: dict[str, Callable[[], Steps]] = {
     "none": list,
@@ -40,7 +42,7 @@ REDUCERS: dict[str, Callable[[int, int], Steps]] = {
     ],
     "autoencoder": lambda count, seed: [("reduce", own.Autoencoder(count, random_state=seed))],
     "stacked-autoencoder": lambda count, seed: [
-        ("reduce", DeepAutoencoder((64, 32), count, pretrain=True, epochs=20, random_state=seed)),
+        ("reduce", DeepAutoencoder(layers=(64, 32), code=count, pretrain=True, epochs=20, random_state=seed)),
         ("rescale", StandardScaler()),
     ],
 }
@@ -94,7 +96,7 @@ def _parts(method: Method, settings: Settings, samples: Samples, seed: int) -> t
         raise InputError(f"{method.name} cannot {samples.task}; 'heatlens methods' shows those that can")
     if method.only_for == "recordings":
         raise InputError(f"{method.name} learns from whole plates, and only with 'heatlens train'")
-    own_settings = {key: value for key, value in settings.items() if key not in PREPARATION}
+    own_settings = {key: value for key, value in settings.items() if key not in FOR_ANY_METHOD}
     if method.members:
         key, default = method.members
         names = own_settings.pop(key, default if samples.classes else ("bayesian-linear", "svm", "forest"))
@@ -110,7 +112,7 @@ def _parts(method: Method, settings: Settings, samples: Samples, seed: int) -> t
         if not steps[0][1].spread:
             estimator.categorical = [index for index, feature in enumerate(samples.features) if feature.categories]
     if method.name == "polynomial":
-        _require_few_terms(settings.get("components", len(samples.features)), settings.get("degree", 2))
+        estimator[-1].solver = _polynomial_solver(settings, settings.get("components", len(samples.features)))
     return steps, configured(estimator, method.name, own_settings, method.aliases, seed)
 
 
@@ -142,6 +144,9 @@ def _taken(settings: dict[str, Any], member: str) -> dict[str, Any]:
     return {key.partition(".")[2]: settings.pop(key) for key in list(settings) if key.startswith(f"{member}.")}
 
 
-def _require_few_terms(features: int, degree: int) -> None:
-    if degree > 1 and math.comb(int(features) + degree, degree) > 5 * MAX_POLYNOMIAL_TERMS:
+def _polynomial_solver(settings: Settings, features: int) -> str:
+    """The normal equations are ten times as fast, and exact enough for low powers with a penalty."""
+    degree = settings.get("degree", 2)
+    if degree > 1 and math.comb(int(features) + degree, degree) > MOST_TERMS:
         raise InputError(f"degree {degree} in {features} features has too many terms; lower it, or set reduce=pca")
+    return "cholesky" if degree <= 3 and settings.get("alpha", 1) else "svd"

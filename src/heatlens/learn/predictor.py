@@ -1,5 +1,6 @@
 """A fitted model of samples from any source, and how to make one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,11 +14,13 @@ from heatlens.learn.catalogue import method_named
 from heatlens.learn.familiar import Familiar
 from heatlens.learn.recipe import Decision, Recipe, best_decision
 from heatlens.learn.samples import Feature, Label, Samples
-from heatlens.learn.search import SEARCH_SAMPLES, choose
+from heatlens.learn.search import choose
+from heatlens.learn.threads import by_blocks
 from heatlens.learn.trials import fit_pipeline, outputs_of, try_out
 
 CHECKS = 12
 SUMMARY_SAMPLES = 20_000  # ranges and spreads need no more
+BLOCK_ROWS = (20_000, 65_536)  # many rows are answered in blocks of such sizes, which bounds memory and fills the cores
 Z_90 = 1.6449
 _ONE_FOR_EACH_SAMPLE = ("oob_decision_function_", "oob_prediction_", "transduction_", "labeled_iter_", "h_samples_")
 
@@ -55,7 +58,10 @@ class Predictor:
         """Return (samples, classes) probabilities, or (samples, targets) values."""
         if matrix.ndim != 2 or matrix.shape[1] != len(self.features):
             raise InputError(f"the model takes {len(self.features)} features a sample, not an array of {matrix.shape}")
-        return outputs_of(self.pipeline, matrix, len(self.classes))
+        if len(matrix) < 2 * BLOCK_ROWS[0]:
+            return outputs_of(self.pipeline, matrix, len(self.classes))
+        rows = math.ceil(len(matrix) / (2 * math.ceil(len(matrix) / (2 * BLOCK_ROWS[1]))))  # an even number of blocks
+        return by_blocks(lambda block: outputs_of(self.pipeline, block, len(self.classes)), matrix, rows)
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """Return the class index that follows from each row of outputs; values stay as they are."""
@@ -88,7 +94,7 @@ def fit_posed(samples: Samples, recipe: Recipe) -> Predictor:
                 vars(part).pop(name, None)
     decision = Decision()
     if recipe.costs or recipe.false_alarm_rate:
-        held_out = try_out(samples.thinned(10 * SEARCH_SAMPLES, recipe.seed), [chosen])
+        held_out = try_out(samples, [chosen])  # on them all: a threshold rests on how rare each class is
         if not held_out:
             raise InputError("too few samples to choose a threshold")
         decision = best_decision(recipe, samples.classes, held_out[0].truth, held_out[0].outputs)

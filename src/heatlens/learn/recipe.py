@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from heatlens.errors import InputError, unknown
-from heatlens.learn.catalogue import AUTO, method_named
-from heatlens.learn.samples import UNLABELLED, Label, Samples
+from heatlens.learn.catalogue import AUTO, REDUCTIONS_SAMPLED_TO, Method, method_named
+from heatlens.learn.samples import MIN_SAMPLES, UNLABELLED, Label, Samples
 from heatlens.learn.settings import tidy, written
 
 SOUND_NAMES = ("sound", "ok", "good", "normal", "pass")
@@ -50,6 +50,10 @@ class Recipe:
             raise InputError("give costs or a false-alarm rate, not both")
         if not all(math.isfinite(cost) and cost >= 0 for cost in self.costs.values()):
             raise InputError("a cost must be a number of 0 or more")
+        if (asked := self.settings.get("samples", "all")) != "all" and not (
+            type(asked) is int and asked >= MIN_SAMPLES
+        ):
+            raise InputError(f"samples must be 'all' or a whole number from {MIN_SAMPLES}, not {asked}")
 
     def __str__(self) -> str:
         return f"{self.method} {written(self.settings)}".strip()
@@ -59,14 +63,30 @@ class Recipe:
         """Whether the method learns from sound samples only, and calls the rest anomalies."""
         return method_named(self.method).learns_from == "sound"
 
+    @property
+    def sampled_to(self) -> float:
+        """The most samples that it learns from: the setting ``samples``, or what suits its slowest part."""
+        if asked := self.settings.get("samples"):
+            return math.inf if asked == "all" else asked
+        reductions = np.ravel(self.settings.get("reduce", ()))
+        usual = [method.sampled_to for method in self._methods()]
+        return min(usual + [REDUCTIONS_SAMPLED_TO.get(name, math.inf) for name in reductions])
+
+    def usable(self, samples: Samples) -> np.ndarray:
+        """Return which of some posed samples it can learn from."""
+        if self.one_class:
+            return samples.y == 0
+        return samples.labelled | (method_named(self.method).learns_from == "all")
+
     def posed(self, samples: Samples) -> Samples:
         """Return the samples as this recipe sees them, or refuse them. For one-class, they are sound or anomalies."""
         if samples.task not in method_named(self.method).tasks:
             raise InputError(f"{self.method} cannot {samples.task}; 'heatlens methods' shows those that can")
         if not samples.classes and (self.costs or self.false_alarm_rate):
             raise InputError("costs and a false-alarm rate apply to classes, and this target is a number")
-        if len(samples) > (most := method_named(self.method).most_samples):
-            raise InputError(f"{self.method} takes at most {most:,} samples, not {len(samples):,}; try boosted-trees")
+        for method in self._methods():
+            if (count := min(len(samples), self.sampled_to)) > (most := method.most_samples):
+                raise InputError(f"{method.name} takes at most {most:,} samples, not {count:,}; try boosted-trees")
         if not self.one_class:
             samples.require_learnable()
             return samples
@@ -90,6 +110,11 @@ class Recipe:
         for (true, predicted), cost in self.costs.items():
             matrix[_index(true, classes), _index(predicted, classes)] = cost
         return matrix
+
+    def _methods(self) -> list[Method]:
+        """The method, and those that it is built on."""
+        method = method_named(self.method)
+        return [method, *map(method_named, np.ravel(self.settings.get(*method.members)) if method.members else ())]
 
 
 @dataclass(frozen=True)

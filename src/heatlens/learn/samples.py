@@ -1,6 +1,7 @@
 """What every method learns from, whatever its source: samples, their targets and their groups."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -41,6 +42,8 @@ class Samples:
         A label for each sample. Samples of one group are held out together.
     positions, margin
         (samples, dimensions), and a distance. No fold learns from a sample within `margin` of a held-out one.
+    twins
+        A number for each sample, which copies share. No fold learns from a copy of a held-out sample.
     extractor
         An unfitted scikit-learn transformer that turns `x` into a matrix. It is fitted anew in each fold.
     """
@@ -54,10 +57,11 @@ class Samples:
     positions: np.ndarray | None = field(default=None, repr=False)
     margin: float = 0.0
     extractor: Any = None
+    twins: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        for name, values in (("labels", self.y), ("groups", self.groups), ("positions", self.positions)):
-            if values is not None and len(values) != len(self.x):
+        for name, values in {"labels": self.y, **self._marks()}.items():
+            if len(values) != len(self.x):
                 raise InputError(f"there are {len(values)} {name} for {len(self.x)} samples; give one for each")
         if not self.features and self.extractor is None:
             numbered = tuple(Feature(f"feature {index + 1}") for index in range(self.x.shape[1]))
@@ -73,7 +77,7 @@ class Samples:
         """Whether the targets are classes or numbers."""
         return "classify" if self.classes else "regress"
 
-    @property
+    @cached_property
     def labelled(self) -> np.ndarray:
         """Which samples have a target."""
         return self.y != UNLABELLED if self.classes else np.isfinite(self.y).all(axis=1)
@@ -85,18 +89,23 @@ class Samples:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the samples at some indices, or under a mask."""
-        groups = None if self.groups is None else self.groups[rows]
-        positions = None if self.positions is None else self.positions[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], groups=groups, positions=positions)
+        if rows.dtype == bool and rows.all():
+            return self
+        marks: dict[str, Any] = {name: values[rows] for name, values in self._marks().items()}
+        return replace(self, x=self.x[rows], y=self.y[rows], **marks)
 
-    def thinned(self, most: int, seed: int) -> Self:
-        """Return about `most` samples at most, still in order, with no class left out."""
+    def thinned(self, most: float, seed: int) -> Self:
+        """Return `most` samples at most, still in order. Each class keeps its share, and a rare one more than that."""
         if len(self) <= most:
             return self
         random, strata = np.random.default_rng(seed), self.strata
         members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
-        floor = max(2, most // (4 * len(members)))  # a rare class keeps enough to be learned
-        kept = [random.permutation(rows)[: max(floor, len(rows) * most // len(self))] for rows in members]
+        sizes = np.array([len(rows) for rows in members])
+        floors = np.minimum(sizes, max(2, int(most) // (4 * len(members))))
+        rare = sizes * most < floors * len(self)
+        shares = sizes * max(int(most) - floors[rare].sum(), 0) // max(sizes[~rare].sum(), 1)
+        counts = np.where(rare, floors, np.maximum(shares, np.minimum(sizes, 2)))
+        kept = [random.choice(rows, count, replace=False) for rows, count in zip(members, counts, strict=True)]
         return self.take(np.sort(np.concatenate(kept)))
 
     def require_learnable(self, one_class: bool = False) -> None:
@@ -116,3 +125,8 @@ class Samples:
                 )
             if np.count_nonzero(counts > 1) < 2:
                 raise InputError("too few samples: at least two classes need two samples or more")
+
+    def _marks(self) -> dict[str, np.ndarray]:
+        """What else is known of each sample."""
+        marks = {"groups": self.groups, "positions": self.positions, "twins": self.twins}
+        return {name: values for name, values in marks.items() if values is not None}

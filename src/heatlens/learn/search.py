@@ -9,13 +9,14 @@ from sklearn.model_selection import ParameterGrid
 
 from heatlens.errors import InputError, unknown
 from heatlens.learn.catalogue import AUTO, Space, method_named
-from heatlens.learn.pipelines import PREPARATION
+from heatlens.learn.pipelines import FOR_ANY_METHOD
 from heatlens.learn.recipe import Recipe
 from heatlens.learn.samples import Samples
 from heatlens.learn.settings import SEQUENCES
 from heatlens.learn.trials import Trial, fit_pipeline, try_out
 
 SEARCH_SAMPLES = 3000  # settings that suit this many suit more
+MANY_SAMPLES = 30_000  # from here, auto tries only the methods that learn from all of them, and boosted trees first
 RANDOM_TRIES = 10
 MAX_GRID = 500
 BUDGET_CELLS = 5e6  # auto tries as many methods as make this many cells in all, but never fewer than FEWEST_TRIED
@@ -49,6 +50,7 @@ _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("boosted-trees", {}),
     ],
 }
+_FOR_MANY = {"classify": [("boosted-trees", _EVEN)], "regress": [("boosted-trees", {})]}
 _LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
     "forest": {"trees": 20},
     "boosted-trees": {"trees": 40, "learning_rate": 0.2},
@@ -57,13 +59,12 @@ _LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
 
 def choose(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial]]:
     """Return a recipe with one value for each setting, and the trials that chose it."""
-    few = samples.thinned(SEARCH_SAMPLES, recipe.seed)
     if recipe.method == AUTO:
-        return _choose_method(few, recipe, len(samples))
+        return _choose_method(samples, recipe)
     candidates = _combinations(samples, recipe)
     if len(candidates) == 1:
         return candidates[0], []
-    trials = try_out(few, candidates)
+    trials = try_out(few := samples.thinned(SEARCH_SAMPLES, recipe.seed), candidates)
     for candidate in candidates:
         if all(trial.recipe is not candidate for trial in trials):
             fit_pipeline(few, candidate)  # a wrong setting is refused, and not just outranked
@@ -97,16 +98,20 @@ def _is_search(key: str, value: Any) -> bool:
     return name not in SEQUENCES or (name != "methods" and all(isinstance(each, list | str) for each in value))
 
 
-def _choose_method(samples: Samples, recipe: Recipe, full_size: int) -> tuple[Recipe, list[Trial]]:
-    if strangers := [key for key, value in recipe.settings.items() if key not in PREPARATION or type(value) is list]:
-        raise InputError(f"auto takes one value of {', '.join(PREPARATION)}; name a --method to set {strangers[0]}")
+def _choose_method(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial]]:
+    if strangers := [key for key, value in recipe.settings.items() if key not in FOR_ANY_METHOD or type(value) is list]:
+        raise InputError(f"auto takes one value of {', '.join(FOR_ANY_METHOD)}; name a --method to set {strangers[0]}")
+    count = min(int(samples.labelled.sum()), recipe.sampled_to)
+    listed = _FOR_MANY[samples.task] * (count > MANY_SAMPLES)
+    listed += [each for each in _CANDIDATES[samples.task] if each not in listed]
+    samples = samples.thinned(np.clip(count // 10, SEARCH_SAMPLES, 4 * SEARCH_SAMPLES), recipe.seed)
     has_pattern = len(samples.features) > 2 and not any(feature.categories for feature in samples.features)
     candidates = [
         replace(recipe, method=name, settings=settings | dict(recipe.settings))
-        for name, settings in _CANDIDATES[samples.task]
+        for name, settings in listed
         if (has_pattern or settings.get("scale") != "pattern")
         and not ("scale" in settings and "scale" in recipe.settings)
-        and full_size <= method_named(name).most_samples / 4  # auto must stay quick
+        and count <= max(MANY_SAMPLES, method_named(name).sampled_to)
         and len(samples.features) ** settings.get("degree", 0) < 2000
     ][: max(FEWEST_TRIED, int(BUDGET_CELLS / samples.x.size))]
     light = [replace(each, settings={**each.settings, **_LIGHTER.get(each.method, {})}) for each in candidates]
@@ -125,7 +130,8 @@ def _fusion(members: list[Trial], recipe: Recipe, samples: Samples) -> Trial:
     settings: dict[str, Any] = {"methods": [member.recipe.method for member in members]}
     settings |= {"weights": "equal"} if samples.classes else {}
     for place, member in enumerate(members, 1):
-        settings |= {f"{place}.{key}": value for key, value in member.recipe.settings.items()}
+        settings |= {f"{place}.{key}": value for key, value in member.recipe.settings.items() if key != "samples"}
+    settings |= {"samples": recipe.settings["samples"]} if "samples" in recipe.settings else {}
     outputs = [member.outputs for member in members]
     joint = np.mean(outputs, axis=0) if samples.classes else np.median(outputs, axis=0)
     return Trial(replace(recipe, method="fusion", settings=settings), members[0].truth, joint)

@@ -67,7 +67,7 @@ def configured(estimator: Any, name: str, settings: Mapping[str, Any], aliases: 
     names = open_settings(estimator, aliases)
     for key, value in settings.items():
         if key not in names:
-            raise unknown(f"{name} setting", key, [*names, "scale", "reduce", "components"])
+            raise unknown(f"{name} setting", key, [*names, "scale", "reduce", "components", "samples"])
         estimator.set_params(**{names[key]: value})
     if "random_state" in estimator.get_params(deep=False):
         estimator.set_params(random_state=seed)

@@ -7,12 +7,16 @@ Nothing is unpickled. Only types that skops itself trusts, and those listed here
 import copy
 import json
 import os
+import sys
 import warnings
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -73,8 +77,6 @@ class ModelFile:
 
 def write_model(path: str | os.PathLike[str], model: ModelFile) -> None:
     """Write a model file, whole or not at all. The only file that it replaces is another model."""
-    import skops.io
-
     require_model_path(path)
     index = {
         "format_version": FORMAT_VERSION,
@@ -85,14 +87,14 @@ def write_model(path: str | os.PathLike[str], model: ModelFile) -> None:
         "weights": list(model.weights),
     }
     weights = dict(model.weights)
-    with atomic_file(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+    with atomic_file(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(INDEX, json.dumps(index, indent=1))
         for name, predictor in model.predictors.items():
             fitted = {key: getattr(predictor, key) for key in _FITTED}
             fitted = copy.deepcopy(fitted) if _networks(fitted) else fitted
             for number, network in enumerate(_networks(fitted), 1):  # each keeps only the name of its weights
                 weights[f"{name}-{number}"], network.weights_ = network.weights_, f"{name}-{number}".encode()
-            archive.writestr(f"{name}.skops", skops.io.dumps(fitted))
+            archive.writestr(f"{name}.skops", _skops().dumps(fitted))
         for name, content in weights.items():
             archive.writestr(f"{name}.safetensors", content, zipfile.ZIP_STORED)
 
@@ -133,6 +135,18 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
     return model
 
 
+@cache
+def _skops() -> ModuleType:
+    """skops loads all of scikit-learn, whose adapters for PyTorch and Dask would load those too, for seconds."""
+    adapters = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(adapters))  # type: ignore[arg-type]  # None makes their import fail
+    try:
+        return import_module("skops.io")
+    finally:
+        for name in adapters:
+            sys.modules.pop(name, None)
+
+
 def _versions() -> dict[str, str]:
     return {"heatlens": __version__} | {name: version(name) for name in ("scikit-learn", "numpy", "scipy", "skops")}
 
@@ -151,11 +165,9 @@ def _described(predictor: Predictor) -> dict[str, Any]:
 
 
 def _restored(archive: zipfile.ZipFile, name: str, entry: dict[str, Any]) -> Predictor:
-    import skops.io
-
     with archive.open(f"{name}.skops") as member, zipfile.ZipFile(member) as inner:
         _require_small(inner)
-    fitted = skops.io.loads(archive.read(f"{name}.skops"), trusted=list(TRUSTED_TYPES))
+    fitted = _skops().loads(archive.read(f"{name}.skops"), trusted=list(TRUSTED_TYPES))
     _require_sound_trees(fitted)
     for network in _networks(fitted):
         require_extra("this model")

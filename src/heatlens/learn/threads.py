@@ -8,6 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
+from joblib import parallel_config
 from scipy.sparse import SparseEfficiencyWarning
 from threadpoolctl import ThreadpoolController
 
@@ -16,6 +17,8 @@ from heatlens.recording import tiles
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+SHARED_FROM_SAMPLES = 3000  # a smaller tree is grown before a thread has started
 
 _worker = threading.local()
 _libraries = cache(ThreadpoolController)
@@ -43,6 +46,13 @@ def quietly() -> Iterator[None]:
 def on_one_core() -> Iterator[None]:
     """Keep a fit's many small matrix products on this thread. Shared out, they mostly wait for each other."""
     with nullcontext() if is_worker() else tiles.one_blas_thread():
+        yield
+
+
+@contextmanager
+def members_side_by_side(samples: int) -> Iterator[None]:
+    """Let a forest, or any other of scikit-learn's ensembles, grow on all cores, unless folds already fill them."""
+    with nullcontext() if is_worker() or samples < SHARED_FROM_SAMPLES else parallel_config("threading", n_jobs=-1):
         yield
 
 

@@ -8,13 +8,12 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
 from heatlens.errors import InputError
-from heatlens.learn.catalogue import method_named
 from heatlens.learn.folds import Fold, split
 from heatlens.learn.pipelines import build, explained
 from heatlens.learn.recipe import Recipe
 from heatlens.learn.samples import Samples
 from heatlens.learn.scores import headline
-from heatlens.learn.threads import in_threads
+from heatlens.learn.threads import in_threads, members_side_by_side
 
 INNER_FOLDS = 4
 SWEEP_RUNS = 3  # a calibration's rows follow a sweep, and one long gap in it would favour the stiffest model
@@ -46,11 +45,8 @@ class Trial:
 
 def fit_pipeline(samples: Samples, recipe: Recipe) -> Pipeline:
     """Fit a recipe that has one value for each setting."""
-    if recipe.one_class:
-        samples = samples.take(samples.y == 0)
-    elif method_named(recipe.method).learns_from == "labelled":
-        samples = samples.take(samples.labelled)
-    with explained(str(recipe)):
+    samples = samples.take(recipe.usable(samples)).thinned(recipe.sampled_to, recipe.seed)
+    with explained(str(recipe)), members_side_by_side(len(samples)):
         pipeline = build(recipe.method, recipe.settings, samples, recipe.seed)
         if samples.classes and not recipe.one_class and np.ptp(samples.y[samples.labelled]) == 0:
             samples = samples.take(samples.labelled)  # a fold whose groups hold one class can only answer that class

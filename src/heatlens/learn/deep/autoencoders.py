@@ -1,6 +1,7 @@
 """Networks that learn to give back their input: to flag what they cannot, to reduce, and to pre-train a classifier."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ class _Stacked(RowNetwork):
             (inputs,) = loop.answers(layer, [inputs])
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DeepAutoencoder(TransformerMixin, _Stacked):
     """Learn to give back sound samples through a narrow code, and call those that come back badly anomalies.
 
@@ -55,33 +57,13 @@ class DeepAutoencoder(TransformerMixin, _Stacked):
         The share of new sound samples that may be flagged. The border is set on held-out ones to keep to it.
     pretrain : bool
         Train the layers one at a time before training them together.
-    epochs, batch_size, learning_rate, patience, device
-        As for a convolutional network.
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (64,),
-        code: int | None = None,
-        nu: float = 0.05,
-        pretrain: bool = False,
-        epochs: int = 30,
-        batch_size: int = 64,
-        learning_rate: float = 0.01,
-        patience: int = 12,
-        device: str = "auto",
-        random_state: int | None = None,
-    ):
-        self.layers = layers
-        self.code = code
-        self.nu = nu
-        self.pretrain = pretrain
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.device = device
-        self.random_state = random_state
+    layers: Sequence[int] = (64,)
+    code: int | None = None
+    nu: float = 0.05
+    pretrain: bool = False
+    epochs: int = 30
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to samples that are all sound."""
@@ -129,6 +111,7 @@ class DeepAutoencoder(TransformerMixin, _Stacked):
         return nn.Sequential(dense(sizes), dense(sizes[::-1]))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class StackedAutoencoder(Classifier, _Stacked):
     """A classifier whose layers are first trained one at a time, as autoencoders, on unlabelled samples too.
 
@@ -136,27 +119,13 @@ class StackedAutoencoder(Classifier, _Stacked):
     ----------
     layers : sequence of int
         The units in each hidden layer.
-    epochs, batch_size, learning_rate, patience, device
-        As for a convolutional network. They hold for each layer, and then for the whole.
+    epochs, patience
+        For each layer, and then for the whole.
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (64, 32),
-        epochs: int = 20,
-        batch_size: int = 64,
-        learning_rate: float = 0.01,
-        patience: int = 10,
-        device: str = "auto",
-        random_state: int | None = None,
-    ):
-        self.layers = layers
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.device = device
-        self.random_state = random_state
+    layers: Sequence[int] = (64, 32)
+    epochs: int = 20
+    patience: int = 10
 
     def fit(self, X: Any, y: Any) -> Self:
         """Pre-train on all samples, then learn the classes from those whose label is not -1."""

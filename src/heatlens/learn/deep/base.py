@@ -1,8 +1,9 @@
 """What every network's estimator shares. Nothing here loads PyTorch."""
 
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -26,8 +27,18 @@ def require_extra(what: str, *more: str) -> None:
         raise InputError(f'{what} needs {needed}; install the extra with: pip install "heatlens[{EXTRA}]"')
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Network(BaseEstimator):
     """An estimator that keeps its network as plain bytes, and builds it anew to answer.
+
+    Parameters
+    ----------
+    epochs, batch_size, learning_rate
+        The most passes through the samples, the samples in a step, and the largest step.
+    patience
+        Stop after so many epochs without a lower development loss. The best epoch is kept.
+    device : {"auto", "cpu", "cuda", "mps"}
+        Where to train.
 
     Attributes
     ----------
@@ -37,15 +48,17 @@ class Network(BaseEstimator):
         The loss by epoch, on the samples learned from and on those that only decide when to stop.
     """
 
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    patience: int
-    device: str
-    random_state: int | None
-    weights_: bytes
-    loss_curve_: list[float]
-    development_curve_: list[float]
+    epochs: int = 25
+    batch_size: int = 64
+    learning_rate: float = 0.01
+    patience: int = 12
+    device: str = "auto"
+    random_state: int | None = None
+
+    if TYPE_CHECKING:
+        weights_: bytes = field(init=False)
+        loss_curve_: list[float] = field(init=False)
+        development_curve_: list[float] = field(init=False)
 
     def require_trainable(self, **counts: Any) -> None:
         """Refuse a missing extra, or a wrong value of the shared settings or of any further `counts`."""

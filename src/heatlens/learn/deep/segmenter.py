@@ -1,6 +1,7 @@
 """A U-Net that gives each pixel of a stack of images a class."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ class Plate(NamedTuple):
     labels: np.ndarray
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Segmenter(Network):
     """A U-Net, learned from crops that are turned and mirrored at random.
 
@@ -35,31 +37,14 @@ class Segmenter(Network):
     ----------
     layers : sequence of int
         The channels at each level, from the finest.
-    epochs, batch_size, learning_rate
-        The most passes over the plates' area, the crops in a step, and the largest step.
-    patience : int
-        Stop after so many epochs without a lower loss on the development plates.
-    device : {"auto", "cpu", "cuda", "mps"}
-        Where to train.
+    epochs, batch_size
+        The most passes over the plates' area, and the crops in a step.
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] = (16, 24, 32, 32),
-        epochs: int = 40,
-        batch_size: int = 6,
-        learning_rate: float = 0.01,
-        patience: int = 20,
-        device: str = "auto",
-        random_state: int | None = None,
-    ):
-        self.layers = layers
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.device = device
-        self.random_state = random_state
+    layers: Sequence[int] = (16, 24, 32, 32)
+    epochs: int = 40
+    batch_size: int = 6
+    patience: int = 20
 
     def fit(
         self,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -23,12 +24,15 @@ LIGHT = 0.15  # the spread of a picture's gain and offset, in units of the pixel
 SMOOTHING = 0.02  # of the labels, which keeps a network from being certain
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Supervised(RowNetwork):
     """Each row is a curve or a picture of this `shape`: (steps), (channels, steps) or (rows, columns, channels)."""
 
-    shape: Sequence[int] | None
-    augment: bool
-    outputs_: int
+    shape: Sequence[int] | None = None
+    augment: bool = True
+
+    if TYPE_CHECKING:
+        outputs_: int = field(init=False)
 
     def _shape(self) -> tuple[int, ...]:
         shape = np.ravel(self.n_features_in_ if self.shape is None else self.shape).tolist()
@@ -96,6 +100,7 @@ class _Regresses(RegressorMixin, _Supervised):
         return self._answers(X)[:, 0]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Convolutional(_Supervised):
     """A convolutional network: one-dimensional on curves, and two-dimensional on pictures.
 
@@ -107,35 +112,11 @@ class _Convolutional(_Supervised):
         What a row is: (channels, steps), or (rows, columns, channels). By default one curve.
     augment : bool
         Add noise to curves; mirror and shift pictures, and change their light.
-    epochs, batch_size, learning_rate
-        The most passes through the samples, the samples in a step, and the largest step.
-    patience : int
-        Stop after so many epochs without a lower loss on a held-out fifth. The best epoch is kept.
-    device : {"auto", "cpu", "cuda", "mps"}
-        Where to train.
     """
 
-    def __init__(
-        self,
-        layers: Sequence[int] | None = None,
-        shape: Sequence[int] | None = None,
-        augment: bool = True,
-        epochs: int = 25,
-        batch_size: int = 32,
-        learning_rate: float = 0.005,
-        patience: int = 12,
-        device: str = "auto",
-        random_state: int | None = None,
-    ):
-        self.layers = layers
-        self.shape = shape
-        self.augment = augment
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.device = device
-        self.random_state = random_state
+    layers: Sequence[int] | None = None
+    batch_size: int = 32
+    learning_rate: float = 0.005
 
     def _network(self) -> "nn.Module":
         from heatlens.learn.deep.layers import CurveConvolutions, PictureConvolutions
@@ -148,6 +129,7 @@ class _Convolutional(_Supervised):
         return PictureConvolutions(shape[2], widths, self.outputs_)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Recurrent(_Supervised):
     """A recurrent network that reads a curve from its first step to its last.
 
@@ -157,33 +139,13 @@ class _Recurrent(_Supervised):
         The kind of unit.
     units : int
         The size of the state.
-    shape, augment, epochs, batch_size, learning_rate, patience, device
+    shape, augment
         As for a convolutional network.
     """
 
-    def __init__(
-        self,
-        cell: str = "gru",
-        units: int = 32,
-        shape: Sequence[int] | None = None,
-        augment: bool = True,
-        epochs: int = 25,
-        batch_size: int = 64,
-        learning_rate: float = 0.02,
-        patience: int = 12,
-        device: str = "auto",
-        random_state: int | None = None,
-    ):
-        self.cell = cell
-        self.units = units
-        self.shape = shape
-        self.augment = augment
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.device = device
-        self.random_state = random_state
+    cell: str = "gru"
+    units: int = 32
+    learning_rate: float = 0.02
 
     def _network(self) -> "nn.Module":
         from heatlens.learn.deep.layers import Recurrent

@@ -5,7 +5,7 @@ Model files name these classes by module and class, and store their attributes: 
 
 from heatlens.learn.estimators.bayes import GaussianBayes, TreeAugmentedBayes
 from heatlens.learn.estimators.clusters import SelfOrganisingMap, farthest_first
-from heatlens.learn.estimators.forest import ForestClassifier
+from heatlens.learn.estimators.forest import ForestClassifier, ForestRegressor
 from heatlens.learn.estimators.fusion import Fusion, FusionRegressor
 from heatlens.learn.estimators.id3 import ID3
 from heatlens.learn.estimators.neighbours import NeighboursClassifier, NeighboursRegressor
@@ -20,6 +20,7 @@ __all__ = [
     "EachTarget",
     "Encoder",
     "ForestClassifier",
+    "ForestRegressor",
     "Fusion",
     "FusionRegressor",
     "GaussianBayes",

@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heatlens.errors import unknown
 
+SHARPNESS_SAMPLES = 5000  # enough to fix one number
+
 
 class Classifier(ClassifierMixin, BaseEstimator):
     """A classifier that predicts its most probable class."""
@@ -46,6 +48,8 @@ def best_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
 
     One imagined sample spread over all classes keeps the factor finite where the classes part cleanly.
     """
+    rows = np.random.default_rng(0).permutation(len(codes))[:SHARPNESS_SAMPLES]
+    scores, codes = scores[rows], codes[rows]
     doubt = 1 / (len(codes) + 1)
     wanted = np.eye(scores.shape[1])[codes] * (1 - doubt) + doubt / scores.shape[1]
     size = np.abs(scores).mean() or 1.0

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
@@ -50,10 +51,11 @@ class SelfOrganisingMap(ClusterMixin, BaseEstimator):
         plane = (strengths[:, None] * axes)[:2] / np.sqrt(len(X))
         places = (grid - grid.mean(axis=0)) / max(self.rows, self.columns) * 4
         units = X.mean(axis=0) + places[:, np.argsort([-self.rows, -self.columns])][:, : len(plane)] @ plane
-        apart = euclidean_distances(grid, squared=True)
+        apart, shape = euclidean_distances(grid, squared=True), (len(units), len(X))
         for radius in np.geomspace(max(self.rows, self.columns) / 2, FINAL_RADIUS, self.epochs):
-            pull = np.exp(np.maximum(-apart / (2 * radius**2), -200))[:, pairwise_distances_argmin(X, units)]
-            units = pull @ X / pull.sum(axis=1, keepdims=True)
+            won = csc_array((np.ones(len(X)), pairwise_distances_argmin(X, units), np.arange(len(X) + 1)), shape)
+            pull = np.exp(np.maximum(-apart / (2 * radius**2), -200))
+            units = pull @ (won @ X) / (pull @ won.sum(axis=1))[:, None]
         winners = pairwise_distances_argmin(X, units)
         hits = np.bincount(winners, minlength=len(units))
         joined = KMeans(self.n_clusters, n_init=5, random_state=self.random_state).fit(units, sample_weight=hits)

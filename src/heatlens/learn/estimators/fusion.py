@@ -14,6 +14,7 @@ from heatlens.learn.folds import blocks
 
 RULES = ("sum", "product", "vote", "borda", "chain")
 SMALLEST_PROBABILITY = 1e-4  # so that no member has a veto in a product
+SKILL_SAMPLES = 1500  # enough to weigh a member by
 TIE_BREAK = 1e-3  # the mean probability settles a tied vote, and can overturn no other
 
 
@@ -109,6 +110,9 @@ class FusionRegressor(RegressorMixin, BaseEstimator):
 
 
 def _skill(member: Any, X: np.ndarray, codes: np.ndarray) -> float:
+    steps = np.ceil(np.bincount(codes) / (SKILL_SAMPLES / (codes.max() + 1))).astype(int)
+    rows = np.sort(np.concatenate([np.flatnonzero(codes == code)[::step] for code, step in enumerate(steps)]))
+    X, codes = X[rows], codes[rows]
     counts, parts = np.bincount(codes), blocks(codes, 3)
     right = np.zeros(len(codes))
     for part in np.unique(parts):

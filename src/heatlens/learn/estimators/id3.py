@@ -16,7 +16,6 @@ LEAF = -1
 class _Split(NamedTuple):
     feature: int
     threshold: float  # NaN for a branch on each value
-    counts: np.ndarray  # (branches, classes)
 
 
 class ID3(Classifier):
@@ -61,18 +60,18 @@ class ID3(Classifier):
         if not 0 < self.significance <= 1:
             raise ValueError(f"significance must be above 0 and at most 1, not {self.significance}")
         random = check_random_state(self.random_state)
-        marks = np.eye(len(self.classes_), dtype=np.int32)[codes]
+        columns, x_log_x = np.ascontiguousarray(X.T), xlogy(np.arange(len(X) + 1), np.arange(len(X) + 1))
         nodes: list[tuple[int, float, int, float, np.ndarray]] = []
         waiting = deque([(LEAF, 0.0, np.arange(len(X)), 0)])
         while waiting:
             parent, branch, rows, depth = waiting.popleft()
-            counts = marks[rows].sum(axis=0)
+            counts = np.bincount(codes[rows], minlength=len(self.classes_))
             may_split = np.count_nonzero(counts) > 1 and (self.max_depth is None or depth < self.max_depth)
-            split = self._split(X[rows], marks[rows], random) if may_split else None
+            split = self._split(columns.take(rows, axis=1), codes[rows], x_log_x, random) if may_split else None
             if split:
-                branches = _branches(X[rows, split.feature], split.threshold)
+                branches = _branches(columns[split.feature, rows], split.threshold)
                 waiting += [(len(nodes), value, rows[branches == value], depth + 1) for value in np.unique(branches)]
-            nodes.append((parent, branch, *(split[:2] if split else (LEAF, np.nan)), counts))
+            nodes.append((parent, branch, *(split or (LEAF, np.nan)), counts))
         self.parent_, self.branch_, self.feature_, self.threshold_, self.counts_ = map(
             np.array, zip(*nodes, strict=True)
         )
@@ -90,36 +89,42 @@ class ID3(Classifier):
             reached[rows_at[node]] = node
         return (self.counts_ / self.counts_.sum(axis=1, keepdims=True))[reached]
 
-    def _split(self, X: np.ndarray, marks: np.ndarray, random: np.random.RandomState) -> _Split | None:
-        varied = np.flatnonzero(np.ptp(X, axis=0) > 0)
-        if not len(varied):
+    def _split(
+        self, columns: np.ndarray, codes: np.ndarray, x_log_x: np.ndarray, random: np.random.RandomState
+    ) -> _Split | None:
+        from heatlens.learn.estimators.kernels import best_cuts
+
+        order = columns.argsort(axis=1)
+        ranked = np.take_along_axis(columns, order, axis=1)
+        values = 1 + np.count_nonzero(ranked[:, 1:] > ranked[:, :-1], axis=1)
+        if not len(varied := np.flatnonzero(values > 1)):
             return None
         if self.choose == "random":
             varied = random.choice(varied, 1)
         elif self.choose != "gain":
-            values = np.array([len(np.unique(X[:, feature])) for feature in varied])
-            varied = varied[values == (values.min() if self.choose == "fewest" else values.max())]
-        splits = [
-            _best_split(X[:, feature], marks, feature, feature in self.categorical) for feature in map(int, varied)
-        ]
-        best = min(splits, key=lambda split: round(float(_disorder(split.counts).sum()), 9))
-        return best if _p_value(best.counts) <= self.significance else None
+            varied = varied[values[varied] == (np.min if self.choose == "fewest" else np.max)(values[varied])]
+        disorders, places = best_cuts(ranked, codes[order], np.bincount(codes), x_log_x)
+        for feature in set(self.categorical).intersection(varied):
+            disorders[feature] = _disorder(_counts(columns[feature], codes)).sum()
+        best = int(varied[disorders[varied].round(9).argmin()])
+        low, high = ranked[best, places[best] : places[best] + 2]
+        middle = (low + high) / 2 if (low + high) / 2 < high else low  # neighbouring floats have nothing between them
+        threshold = np.nan if best in self.categorical else middle
+        if self.significance < 1 and _p_value(_counts(_branches(columns[best], threshold), codes)) > self.significance:
+            return None
+        return _Split(best, threshold)
 
 
 def _branches(column: np.ndarray, threshold: float) -> np.ndarray:
     return column if np.isnan(threshold) else (column > threshold).astype(float)
 
 
-def _best_split(column: np.ndarray, marks: np.ndarray, feature: int, categorical: bool) -> _Split:
-    order = np.argsort(column)
-    column, running = column[order], marks[order].cumsum(axis=0)
-    ends = np.flatnonzero(column[1:] > column[:-1])
-    if categorical:
-        return _Split(feature, np.nan, np.diff(running[[*ends, -1]], axis=0, prepend=0))
-    end = ends[np.argmin(_disorder(running[ends]) + _disorder(running[-1] - running[ends]))]
-    middle = (column[end] + column[end + 1]) / 2
-    threshold = middle if middle < column[end + 1] else column[end]  # neighbouring floats have nothing between them
-    return _Split(feature, threshold, np.array([running[end], running[-1] - running[end]]))
+def _counts(branches: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The samples by branch and class."""
+    values, classes = np.unique(branches), codes.max() + 1
+    return np.bincount(values.searchsorted(branches) * classes + codes, minlength=len(values) * classes).reshape(
+        -1, classes
+    )
 
 
 def _disorder(counts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The compiled inner loops of prediction on whole frames. Small jobs never load this module."""
+"""The estimators' compiled inner loops. This module is loaded only where one is about to run."""
 
 import numpy as np
 from numba import njit
@@ -59,3 +59,52 @@ def forest_votes(
             for column in range(shares.shape[1]):
                 votes[row, column] += shares[nodes[row], column]
     return votes
+
+
+@njit(nogil=True, cache=True, fastmath={"nsz", "reassoc", "contract"})
+def unit_epoch(
+    inputs: np.ndarray,
+    wanted: np.ndarray,
+    order: np.ndarray,
+    steps: np.ndarray,
+    size: int,
+    weights: np.ndarray,
+    adaline: bool,
+) -> None:
+    """Move the (units, inputs) weights of linear units once for each batch of `size` rows in `order`."""
+    change = np.empty_like(weights)
+    for batch in range(len(steps)):
+        change[:] = 0
+        for row in order[batch * size : (batch + 1) * size]:
+            for unit in range(len(weights)):
+                output = 0.0
+                for column in range(inputs.shape[1]):
+                    output += inputs[row, column] * weights[unit, column]
+                error = wanted[row, unit] - output if adaline else wanted[row, unit] * (output * wanted[row, unit] <= 0)
+                for column in range(inputs.shape[1] if error else 0):
+                    change[unit, column] += error * inputs[row, column]
+        for unit in range(len(weights)):
+            for column in range(inputs.shape[1]):
+                weights[unit, column] += steps[batch] * change[unit, column]
+
+
+@njit(nogil=True, cache=True)
+def best_cuts(
+    ranked: np.ndarray, codes: np.ndarray, totals: np.ndarray, x_log_x: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least entropy, times the count, that one cut of each row of sorted values leaves; and its place.
+
+    `codes` has the class of each value, `totals` the count of each class, and `x_log_x` that function of each count.
+    """
+    least, places, count = np.full(len(ranked), np.inf), np.zeros(len(ranked), np.int64), ranked.shape[1]
+    for feature in range(len(ranked)):
+        below = np.zeros_like(totals)
+        for place in range(count - 1):
+            below[codes[feature, place]] += 1
+            if ranked[feature, place] < ranked[feature, place + 1]:
+                disorder = x_log_x[place + 1] + x_log_x[count - place - 1]
+                for code in range(len(totals)):
+                    disorder -= x_log_x[below[code]] + x_log_x[totals[code] - below[code]]
+                if disorder < least[feature]:
+                    least[feature], places[feature] = disorder, place
+    return least, places

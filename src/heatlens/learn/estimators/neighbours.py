@@ -81,10 +81,7 @@ class _Neighbours(BaseEstimator):
     def _mean_answer(self, X: Any) -> np.ndarray:
         queries = self._placed(checked(self, X))
         k, power = min(self.k, len(self.points_)), _POWERS.get(self.distance, self.p)
-        if power == 2 and len(queries) * len(self.points_) >= COMPILED_FROM_PAIRS:
-            distances, indices = nearest(queries, self.points_, k)
-        else:
-            distances, indices = _exactly_nearest(queries, self.points_, k, power)
+        distances, indices = neighbours_of(queries, self.points_, k, power)
         shares = np.ones(distances.shape) if self.weights == "uniform" else 1 / np.maximum(distances, 1e-100)
         total = sum(shares[:, [rank]] * self.answers_[indices[:, rank]] for rank in range(k))
         return total / shares.sum(axis=1, keepdims=True)
@@ -116,13 +113,18 @@ class NeighboursRegressor(RegressorMixin, _Neighbours):
         return self._mean_answer(X)[:, 0]
 
 
+def neighbours_of(queries: np.ndarray, points: np.ndarray, k: int, power: float = 2) -> tuple[np.ndarray, np.ndarray]:
+    """Return the Minkowski distance and index of each query's `k` nearest points, by the quickest way."""
+    if power == 2 and len(queries) * len(points) >= COMPILED_FROM_PAIRS and points.shape[1] > TREE_UP_TO_FEATURES:
+        return nearest(queries, points, k)
+    return _exactly_nearest(queries, points, k, power)
+
+
 def nearest(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the Euclidean distance and index of each query's `k` nearest points, nearest first.
 
     The search runs in single precision, and again in double for the queries where that is too coarse.
     """
-    if points.shape[1] <= TREE_UP_TO_FEATURES:
-        return _exactly_nearest(queries, points, k, 2)
     from heatlens.learn.estimators.kernels import keep_nearest
 
     lifted = np.vstack([-2 * points.T, (points**2).sum(axis=1)]).astype(np.float32)

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from heatlens.learn.estimators.base import Classifier, best_sharpness, checked, require_one_of
 from heatlens.learn.folds import blocks
 
+CENTRE_SAMPLES = 5000  # of a class; more hardly move its few centres
 PATIENCE_EPOCHS = 15  # a perceptron's errors wander for some epochs before they fall again
 
 
@@ -58,23 +59,27 @@ class LinearUnit(Classifier):
         require_one_of("rule", self.rule, ("perceptron", "adaline"))
         if min(self.learning_rate, self.batch_size, self.epochs) <= 0:
             raise ValueError("learning_rate, batch_size and epochs must be above 0")
+        from heatlens.learn.estimators.kernels import unit_epoch
+
         random = check_random_state(self.random_state)
-        inputs = np.column_stack([X, np.ones(len(X))])
+        inputs = np.ascontiguousarray(np.column_stack([X, np.ones(len(X))]))
         wanted = 2 * np.eye(len(self.classes_))[codes] - 1
         last_fifth = blocks(codes, 5) == 4
         watched = last_fifth if self.early_stopping and last_fifth.any() else np.full(len(X), True)
         learned = np.flatnonzero(watched if watched.all() else ~watched)
-        energy = (inputs**2).sum(axis=1)
-        weights = np.zeros((inputs.shape[1], len(self.classes_)))
-        self.weights_, self.loss_curve_ = weights.copy(), []
+        energy, starts = (inputs**2).sum(axis=1), np.arange(0, len(learned), self.batch_size)
+        usual_energy = min(self.batch_size, len(learned)) * energy.mean()
+        seen, answers = inputs[watched], wanted[watched]
+        weights = np.zeros((len(self.classes_), inputs.shape[1]))
+        self.weights_, self.loss_curve_ = weights.T.copy(), []
         for epoch in range(self.epochs):
-            for rows in np.array_split(random.permutation(learned), math.ceil(len(learned) / self.batch_size)):
-                step = self.learning_rate / max(energy[rows].sum(), len(rows) * energy.mean())
-                weights += step * inputs[rows].T @ self._errors(inputs[rows] @ weights, wanted[rows])
-            self.loss_curve_.append(float((self._errors(inputs[watched] @ weights, wanted[watched]) ** 2).mean()))
+            order = random.permutation(learned)
+            steps = self.learning_rate / np.maximum(np.add.reduceat(energy[order], starts), usual_energy)
+            unit_epoch(inputs, wanted, order, steps, self.batch_size, weights, self.rule == "adaline")
+            self.loss_curve_.append(float((self._errors(seen @ weights.T, answers) ** 2).mean()))
             best = int(np.argmin(self.loss_curve_))
             if best == epoch:
-                self.weights_ = weights.copy()
+                self.weights_ = weights.T.copy()
             if self.loss_curve_[-1] == 0 or epoch - best >= PATIENCE_EPOCHS:
                 break
         self.sharpness_ = best_sharpness(inputs @ self.weights_, codes)
@@ -116,6 +121,7 @@ class RBFNetwork(Classifier):
         centres = []
         for code in range(len(self.classes_)):
             members = X[codes == code]
+            members = members[:: len(members) // CENTRE_SAMPLES + 1]
             count = min(math.ceil(self.units / len(self.classes_)), len(np.unique(members, axis=0)))
             centres.append(KMeans(count, n_init=1, random_state=self.random_state).fit(members).cluster_centers_)
         self.centres_ = np.concatenate(centres)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from heatlens.learn.estimators.base import checked
 from heatlens.learn.threads import by_blocks
 
+MEDIAN_ROWS = 20_000  # evenly spaced; so many fix a median
 LINEAR_BELOW = 0.1  # of a feature's typical size: smaller values are mostly noise, which a logarithm would magnify
 
 
@@ -32,7 +33,9 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         """Find each column's median."""
-        medians = np.nanmedian(X, axis=0) if np.isnan(X).any() else np.median(X, axis=0)
+        medians = np.median(X[:: len(X) // MEDIAN_ROWS + 1], axis=0)
+        if (gaps := np.isnan(X).any(axis=0)).any():
+            medians[gaps] = np.nanmedian(X[:, gaps], axis=0)
         self.fill_ = np.where(np.array(self.categories) > 0, -1, np.nan_to_num(medians))
         return self
 
@@ -61,8 +64,10 @@ class LogScaler(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find each feature's typical size."""
-        sizes = np.abs(validate_data(self, X, dtype=float))
-        self.sizes_ = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes.T])
+        columns = (np.abs(column[column != 0]) for column in validate_data(self, X, dtype=float).T)
+        self.sizes_ = np.array(
+            [np.median(each[:: len(each) // MEDIAN_ROWS + 1]) if len(each) else 1.0 for each in columns]
+        )
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -7,14 +7,16 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import validate_data
 
 from heatlens.learn.estimators.base import checked
+from heatlens.learn.estimators.neighbours import neighbours_of
 from heatlens.learn.threads import by_blocks
 
-BLOCK_CELLS = 2**22  # 32 MB of working memory a thread
+BLOCK_CELLS = 2**18  # a block's working arrays stay in the cache
 TUNING_SAMPLES = 300  # three kernel settings need no more, and each step of their search costs the cube of this
+_MATERN = {1.5: (1, 1), 2.5: (1 / 3, 1, 1)}  # by smoothness, the polynomial in r that multiplies exp(-r)
 
 
 class EachTarget(RegressorMixin, BaseEstimator):
@@ -68,18 +70,18 @@ class LocallyWeighted(RegressorMixin, BaseEstimator):
         """Return the value of each query's own fit."""
         X = checked(self, X)
         k, width = min(self.k, len(self.points_)), X.shape[1] + 1
-        search = NearestNeighbors(n_neighbors=k).fit(self.points_)
+        all_distances, all_indices = neighbours_of(X, self.points_, k)
         penalty = np.diag([0.0] + [max(self.alpha, 1e-10)] * X.shape[1])
 
-        def fit_each(queries: np.ndarray) -> np.ndarray:
-            distances, indices = search.kneighbors(queries)
+        def fit_each(rows: np.ndarray) -> np.ndarray:
+            queries, distances, indices = X[rows], all_distances[rows], all_indices[rows]
             radius = np.maximum(distances[:, -1:] * (1 + 1 / k), 1e-100)  # the farthest neighbour still counts
             design = np.ones((len(queries), k, width))
             design[:, :, 1:] = (self.points_[indices] - queries[:, None]) / radius[:, None]
             weighted = design.transpose(0, 2, 1) * ((1 - (distances / radius) ** 3) ** 3)[:, None]
             return np.linalg.solve(weighted @ design + penalty, weighted @ self.targets_[indices][..., None])[:, 0, 0]
 
-        return by_blocks(fit_each, X, BLOCK_CELLS // (width * max(width, k)) + 1)
+        return by_blocks(fit_each, np.arange(len(X)), BLOCK_CELLS // (width * max(width, k)) + 1)
 
 
 class GaussianProcess(RegressorMixin, BaseEstimator):
@@ -111,20 +113,28 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the posterior mean and, if asked, the standard deviation of a new measurement."""
         X = checked(self, X)
-        rows = BLOCK_CELLS // len(self.points_) + 1
+        rows = max(BLOCK_CELLS // len(self.points_), 256)
         mean = by_blocks(lambda block: self._covariance(block) @ self.weights_, X, rows)
         if not return_std:
             return mean
         factor = self._factor()
 
         def explained(block: np.ndarray) -> np.ndarray:
-            return (solve_triangular(factor, self._covariance(block).T, lower=True) ** 2).sum(axis=0)
+            return (solve_triangular(factor, self._covariance(block).T, lower=True, check_finite=False) ** 2).sum(
+                axis=0
+            )
 
         return mean, np.sqrt((self.amplitude_ - by_blocks(explained, X, rows)).clip(0) + self.noise_)
 
-    def _covariance(self, X: np.ndarray | None) -> np.ndarray:
-        kernel = Matern(self.length_, nu=self.smoothness)
-        return self.amplitude_ * (kernel(self.points_) if X is None else kernel(X, self.points_))
+    def _covariance(self, X: np.ndarray) -> np.ndarray:
+        if self.smoothness not in _MATERN:
+            return self.amplitude_ * Matern(self.length_, nu=self.smoothness)(X, self.points_)
+        apart = euclidean_distances(X, self.points_)  # one matrix product, where Matern takes each pair in turn
+        apart *= np.sqrt(2 * self.smoothness) / self.length_
+        covariance = np.polyval(self.amplitude_ * np.array(_MATERN[self.smoothness]), apart)
+        return np.multiply(covariance, np.exp(np.negative(apart, out=apart), out=apart), out=covariance)
 
     def _factor(self) -> np.ndarray:
-        return cholesky(self._covariance(None) + self.noise_ * np.eye(len(self.points_)), lower=True)
+        covariance = self._covariance(self.points_)
+        np.fill_diagonal(covariance, self.amplitude_ + self.noise_)
+        return cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)

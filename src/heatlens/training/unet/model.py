@@ -41,7 +41,7 @@ class UNetModel(InspectingModel):
         try:
             if details["channels_version"] > channels.VERSION:
                 raise InputError("the model was written by a newer Heatlens; upgrade to open it")
-            network, codes = Segmenter(details["layers"]), list(self.class_names)
+            network, codes = Segmenter(layers=details["layers"]), list(self.class_names)
             network.channels_, network.class_count_ = channels.COUNT, len(codes)
             network.weights_ = self.file.weights["unet"]
             same = np.allclose(_check_outputs(network), details["check_outputs"], 0, 10 * CHECK_TOLERANCE)
