@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from heatlens import inspect
 from heatlens.errors import InputError
+from heatlens.inspection.reopening import saved_review
 from heatlens.inspection.review import Addition, Change, review
 from heatlens.inspection.revision import Revision
 from heatlens.io.labels import CLASS_NAMES, SOUND, SUBSURFACE, SURFACE, read_classes
@@ -50,6 +51,33 @@ def test_an_addition_is_measured_and_can_reject_the_part(found):
     assert added.diameter_mm == pytest.approx(16, abs=0.3)
     assert result.verdict == "reject"
     assert result.reasons[0].startswith("Indication 4 is")
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_saved_review_is_taken_up_again(found, tmp_path, exact):
+    ring = disc(18, 48, 15) & ~disc(18, 48, 5)
+    changes = [Change(1, dismissed=True, note="A bracket"), Change(2, class_name="void"), Change(3, note="Ink")]
+    first = review(found, changes, [Addition(ring, "crack", "Tap test")])
+    first.save(tmp_path / "out")
+    if not exact:
+        (file := tmp_path / "out/result.json").write_text(file.read_text().replace('"pixels"', '"unread"'))
+    again = review(found, *saved_review(tmp_path / "out", found))
+    assert (again.verdict, again.review, again.class_names) == (first.verdict, first.review, first.class_names)
+    assert (again.classes != first.classes).sum() <= (0 if exact else 0.2 * ring.sum())
+
+
+def test_a_review_is_not_carried_to_another_part_or_limit(found, plate, tmp_path):
+    review(found, [Change(1, dismissed=True)]).save(tmp_path / "out")
+    moved = tuple(replace(one, x_px=one.x_px + 1) for one in found.indications)
+    fewer, stricter = found.indications[:2], (Limit(max_diameter_mm=5),)
+    others = {"indications": moved}, {"indications": fewer}, {"limits": stricter}, {"verdict": "inconclusive"}
+    for other in (*others, {"preparation": {"noise": 1.001 * found.preparation["noise"]}}):
+        with pytest.raises(InputError, match=r"out is of another recording, set-up or release.*roi 0,0,80,64"):
+            saved_review(tmp_path / "out", replace(found, **other))
+    for content, message in (("{}", "damaged"), ("[", "damaged"), ('{"format_version": 9}', "newer")):
+        (tmp_path / "result.json").write_text(content)
+        with pytest.raises(InputError, match=message):
+            saved_review(tmp_path, found)
 
 
 def test_the_files_keep_both_the_call_and_the_change(found, tmp_path):

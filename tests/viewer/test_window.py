@@ -28,7 +28,7 @@ from heatlens.errors import InputError
 from heatlens.io.labels import read_classes
 from heatlens.procedure import Limit, Procedure, Zone, load_procedure
 from heatlens.progress import track
-from heatlens.viewer import controls, settings
+from heatlens.viewer import controls, saving, settings
 from heatlens.viewer.source import Source
 from heatlens.viewer.window import open_window
 
@@ -118,7 +118,7 @@ def user(window, plate, monkeypatch):
     """A user who has just dropped the plate on the window and typed its set-up."""
     user, raised = User(window), []
     monkeypatch.setattr(sys, "excepthook", lambda *error: raised.append(error[1]))  # Qt sends a slot's errors here
-    for dialog in ("file_to_open", "path_to_save", "text_to_use", "save_first"):
+    for dialog in ("file_to_open", "folder_to_open", "path_to_save", "text_to_use", "save_first"):
         monkeypatch.setattr(controls, dialog, user.answer)
     window.teaching.strokes.clear()
     with monkeypatch.context() as patch:
@@ -189,7 +189,7 @@ def test_a_procedure_that_was_departed_from_says_so(tmp_path):
     keywords = settings.keywords(values, procedure)
     assert (keywords["procedure"].name, keywords["procedure"].limits) == ("Door (changed in the viewer)", limits[1:])
     assert (keywords["pixel_mm"], keywords["max_diameter_mm"]) == (0.5, 20)
-    settings.save_procedure(tmp_path / "p.toml", values, procedure)
+    saving.save_procedure(tmp_path / "p.toml", values, procedure)
     saved = load_procedure(tmp_path / "p.toml")
     assert (saved.zones, set(saved.limits)) == (procedure.zones, {limits[1], Limit(max_diameter_mm=20)})
 
@@ -221,10 +221,39 @@ def test_inspect_review_and_export(user, tmp_path):
     assert (saved["verdict"], saved["identity"]) == ("accept", {"serial": "0042"})
     assert user.would_close()
 
+    user.press(user.panel.setup, "Reset")
+    user.press(tab, "Inspect")
+    user.press(tab, "Resume…", tmp_path / "out")
+    assert user.panel.setup.values() == SETUP | {"max_diameter_mm": 12, "serial": "0042"}
+    assert tab.verdict.text() == "Accepted (before review: rejected)"
+    assert user.would_close()
+    user.press(tab, "Export report…", tmp_path / "again")
+    assert json.loads((tmp_path / "again/result.json").read_text()) == saved
+
+    tab.table.selectRow(3)
     user.press(tab, "Remove")
     tab.table.selectRow(0)
     user.press(tab, "Restore")
     assert (tab.verdict.text(), tab.table.rowCount()) == ("Rejected", 3)
+
+
+def test_a_command_s_result_is_resumed_with_its_frame_rate_and_region(user, plate, cli, tmp_path):
+    np.save(bare := tmp_path / "bare.npy", heatlens.open(plate)[:])
+    assert (
+        cli("inspect", bare, "--fps", 4, "--roi", "0,0,50,64", "--pixel-mm", 1, "--out", tmp_path / "out").status == 0
+    )
+    user.drop(bare)
+    user.press(user.panel.inspecting, "Resume…", tmp_path / "out")
+    assert user.panel.setup.values() == {"fps": 4, "roi": (0, 0, 50, 64), "pixel_mm": 1}
+    assert [round(one.x_px) for one in user.panel.inspecting.result.indications] == [22, 44]
+
+
+def test_a_dropped_file_opens_beside_the_window(user, plate, monkeypatch):
+    threads, opening = [], Source.open
+    monkeypatch.setattr(Source, "open", lambda path: threads.append(threading.current_thread()) or opening(path))
+    user.drop(plate)
+    assert len(threads) == 1
+    assert threading.main_thread() not in threads
 
 
 def test_paint_learn_save_and_reopen(user, plate, cli, tmp_path):
@@ -391,6 +420,7 @@ def test_the_sample_brings_its_set_up_and_takes_it_away_again(user, plate, tmp_p
     user.viewer.open_sample("heatlens", "demo")
     user.settle()
     assert user.panel.setup.values() == {"pixel_mm": 1, "material": "gfrp", "thickness_mm": 5}
+    assert [layer.name for layer in user.viewer.layers] == ["simulated plate"]
     user.paint("sound", (6, 60), (40, 60))
     user.press(user.panel.teaching, "Save…", tmp_path / "demo.png")
     row = (tmp_path / "demo-manifest.csv").read_text(encoding="utf-8").splitlines()[1]

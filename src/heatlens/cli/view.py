@@ -27,7 +27,7 @@ def add_commands(commands: Any) -> None:
 
 def _view(arguments: argparse.Namespace) -> None:
     if not (find_spec("napari") and any(map(find_spec, _QT_BINDINGS))):
-        raise InputError('the viewer needs napari and Qt; in the folder of Heatlens, run: pip install ".[viewer]"')
+        raise InputError('the viewer needs napari and Qt; run: pip install "heatlens[viewer]"')
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("there is no display to open a window on; 'heatlens inspect' needs none")
     import napari

@@ -6,7 +6,7 @@ import numpy as np
 
 from heatlens.inspection.analysis import Analysis
 from heatlens.io.labels import CLASS_NAMES, SURFACE
-from heatlens.maps import Map, standard_maps
+from heatlens.maps import Map, Swing, standard_maps
 from heatlens.recording import Recording
 from heatlens.report.result import Curve
 
@@ -27,14 +27,7 @@ def maps_of(analysis: Analysis) -> tuple[Map, ...]:
     unit, clock = rise_unit(analysis.recording), time_unit(analysis.recording)
     score = Map("score", "Detection score", "σ", findings.score)
     if swing is not None:
-        at = f"at {swing.frequency:.3g} {'Hz' if clock == 's' else 'cycles a frame'}"
-        middle = np.angle(np.nansum(swing.amplitude * np.exp(1j * swing.phase)))
-        phase = ((swing.phase - middle + np.pi) % (2 * np.pi) - np.pi + middle).astype(np.float32)
-        return (
-            Map("amplitude", f"Lock-in amplitude {at}", unit, swing.amplitude),
-            Map("phase", f"Lock-in phase {at}", "rad", phase),
-            score,
-        )
+        return (*swing_maps(swing, analysis.recording), score)
     assert decay is not None
     middle = int(np.searchsorted(decay.ages, decay.ages[-1] / 4))
     contrast = findings.residual[len(findings.residual) // 2 :].mean(axis=0)
@@ -44,6 +37,17 @@ def maps_of(analysis: Analysis) -> tuple[Map, ...]:
         score,
         Map("surface", "Surface, less the lamps", "%", findings.in_frame(100 * np.expm1(findings.contrast.surface))),
         *standard_maps(decay, unit, clock),
+    )
+
+
+def swing_maps(swing: Swing, recording: Recording) -> tuple[Map, Map]:
+    """Return a lock-in recording's amplitude, and its phase with the jump of 2π opposite the commonest."""
+    at = f"at {swing.frequency:.3g} {'cycles a frame' if recording.times is None else 'Hz'}"
+    middle = np.angle(np.nansum(swing.amplitude * np.exp(1j * swing.phase)))
+    phase = ((swing.phase - middle + np.pi) % (2 * np.pi) - np.pi + middle).astype(np.float32)
+    return (
+        Map("amplitude", f"Lock-in amplitude {at}", rise_unit(recording), swing.amplitude),
+        Map("phase", f"Lock-in phase {at}", "rad", phase),
     )
 
 

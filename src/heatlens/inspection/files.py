@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from heatlens.detect.indications import COLUMNS, Indication, rounded
+from heatlens.detect.indications import COLUMNS, Indication, Region, rounded
 from heatlens.io.labels import write_classes
 from heatlens.output import spreadsheet_text
 from heatlens.report.result import Result
@@ -60,8 +60,10 @@ def _procedure(result: Result) -> dict[str, Any] | None:
 def _review(result: Result) -> dict[str, Any] | None:
     if not (review := result.review):
         return None
+    regions = {one.id: one.region for one in result.indications}
     changes = [
         {"id": one.id, "action": one.action, "note": one.note, "automatic": one.automatic and _entry(one.automatic)}
+        | ({"pixels": _runs(regions[one.id])} if one.action == "added" else {})
         for one in review.amendments
     ]
     return {
@@ -69,6 +71,12 @@ def _review(result: Result) -> dict[str, Any] | None:
         "automatic_reasons": review.automatic_reasons,
         "changes": changes,
     }
+
+
+def _runs(region: Region) -> list[list[int]]:
+    """Return a region as stretches of its rows: the y, the first x and the length of each."""
+    y, x = np.nonzero(np.diff(region.mask, prepend=False, append=False))
+    return np.column_stack([y[::2] + region.window[0].start, x[::2] + region.window[1].start, np.diff(x)[::2]]).tolist()
 
 
 def _entry(one: Indication) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from heatlens.inspection.coverage import find_coverage
 from heatlens.inspection.job import Inspection
 from heatlens.inspection.record import recorded
 from heatlens.inspection.verdict import judge
-from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE, code_of
 from heatlens.procedure import as_procedure
 from heatlens.procedure.limits import ON_THE_SURFACE
 from heatlens.report.result import Action, Amendment, Review, Verdict
@@ -47,7 +46,8 @@ def review(found: Inspection, changes: Iterable[Change] = (), additions: Iterabl
     """Return a result with an inspector's changes made, judged by the same limits.
 
     Indications keep their ids, and additions are numbered after them. `found` comes from ``inspect`` with
-    ``keep_analysis=True``. To change a review, start from `found` again.
+    ``keep_analysis=True``. To change a review, start from `found` again;
+    `heatlens.inspection.reopening.saved_review` gives back one that was saved.
 
     Examples
     --------
@@ -97,17 +97,6 @@ def review(found: Inspection, changes: Iterable[Change] = (), additions: Iterabl
         analysis=None,
     )
     return recorded(result, as_procedure(found.procedure), _missed_on_plate(found, analysis), **found.identity)
-
-
-def code_of(class_name: str, names: Mapping[int, str]) -> int:
-    """Return the code that `names` gives a class, however it is spelt, or else the first code that is free."""
-    if not spelling(class_name):
-        raise InputError("a class needs a name")
-    known = (code for code, name in names.items() if spelling(name) == spelling(class_name))
-    code = next(chain(known, (code for code in range(NOT_INSPECTED) if code not in names)), None)
-    if code is None:
-        raise InputError(f"there can be at most {NOT_INSPECTED} classes")
-    return code
 
 
 def _judged(analysis: Analysis, found: Inspection) -> tuple[Verdict, tuple[str, ...]]:

@@ -11,6 +11,7 @@ from PIL import Image, PngImagePlugin
 
 from heatlens.errors import InputError, require_version
 from heatlens.output import atomic_file
+from heatlens.text import spelling
 
 SOUND = 0
 SURFACE = 1
@@ -22,6 +23,18 @@ NOT_INSPECTED = 255
 CLASS_NAMES = {SOUND: "sound", SURFACE: "surface", SUBSURFACE: "subsurface"}
 FORMAT_VERSION = 1
 _TEXT_KEY = "heatlens"
+
+
+def code_of(class_name: str, names: Mapping[int, str], preferred: int = FIRST_OWN_CLASS) -> int:
+    """Return the code that `names` gives a class, however it is spelt; or else a free one, `preferred` if it can be."""
+    if not spelling(class_name):
+        raise InputError("a class needs a name")
+    codes = [code for code, name in names.items() if spelling(name) == spelling(class_name)]
+    own = range(FIRST_OWN_CLASS, NOT_INSPECTED)
+    codes = codes or [code for code in (preferred, *own) if code in own and code not in names]
+    if not codes:
+        raise InputError(f"there can be at most {NOT_INSPECTED} classes")
+    return codes[0]
 
 
 def _palette() -> np.ndarray:

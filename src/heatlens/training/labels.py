@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.io.labels import CLASS_NAMES, FIRST_OWN_CLASS, NOT_INSPECTED, read_classes
-from heatlens.text import spelling
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, code_of, read_classes
 from heatlens.training.manifest import Entry
 
 
@@ -41,13 +40,7 @@ def recoded(labels: np.ndarray, own: Mapping[int, str], names: dict[int, str]) -
         if code == NOT_INSPECTED and code not in own:
             continue
         name = " ".join(str(own.get(code, "")).split()) or CLASS_NAMES.get(code, f"class {code}")
-        same = [old for old in names if spelling(names[old]) == spelling(name)]
-        free = [
-            new for new in (code, *range(NOT_INSPECTED)) if FIRST_OWN_CLASS <= new < NOT_INSPECTED and new not in names
-        ]
-        if not same + free:
-            raise InputError(f"the labels have more than {NOT_INSPECTED} classes")
-        table[code] = shared = (same + free)[0]
+        table[code] = shared = code_of(name, names, code)
         names.setdefault(shared, name)
     return table[labels]
 

@@ -12,15 +12,18 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 
 from heatlens.errors import InputError
 from heatlens.inspection import Inspection
-from heatlens.inspection.review import Addition, Change, review
-from heatlens.io.labels import CLASS_NAMES, SOUND, SUBSURFACE
+from heatlens.inspection.reopening import saved_review, saved_setup
+from heatlens.inspection.review import Addition, Change
+from heatlens.io.labels import SOUND
 from heatlens.output import require_replaceable
 from heatlens.report.inspection.text import VERDICTS
 from heatlens.viewer import controls
 from heatlens.viewer.controls import Choice, Text, column, row
+from heatlens.viewer.draft import Draft
 from heatlens.viewer.outlines import draw_outlines
+from heatlens.viewer.saving import unused
 from heatlens.viewer.session import Session, Work
-from heatlens.viewer.settings import same, unused
+from heatlens.viewer.settings import same
 from heatlens.viewer.setup_tab import NAMES, SetupTab
 from heatlens.viewer.sketch import sketch
 from heatlens.viewer.table import Table
@@ -36,9 +39,7 @@ class InspectTab(QWidget):
     def __init__(self, session: Session, setup: SetupTab) -> None:
         super().__init__()
         self.session, self.setup = session, setup
-        self.result: Inspection | None = None
-        self._changes: dict[int, Change] = {}
-        self._additions: list[Addition] = []
+        self._draft: Draft | None = None
         self._exported: Inspection | None = None
         self._report: Path | None = None
 
@@ -56,8 +57,10 @@ class InspectTab(QWidget):
         self.show_report = button("Open report", self.open_report)
         start = button("Inspect", self.inspect)
         start.setStyleSheet("font-weight: bold; padding: 6px")
+        first = row(start, button("Resume…", self.resume, "Go on with the review in a report of this recording"))
+        first.setStretch(0, 1)
         last = row(self.add, self.export, self.show_report)
-        self.setLayout(column(start, self.verdict, self.reasons, self.notes, self.table, self.editor, last))
+        self.setLayout(column(first, self.verdict, self.reasons, self.notes, self.table, self.editor, last))
 
         self.table.itemSelectionChanged.connect(session.guarded(self._on_row))
         self.class_name.activated.connect(session.guarded(self._on_class))
@@ -68,35 +71,38 @@ class InspectTab(QWidget):
         session.work.append(Work("review", self._is_unsaved, self.export_report))
         self._start_over()
 
+    @property
+    def result(self) -> Inspection | None:
+        """The result on show."""
+        return self._draft.result if self._draft else None
+
     def inspect(self) -> None:
         """Inspect the recording with the set-up as it stands."""
-        session, source, keywords = self.session, self.session.source, self.setup.keywords()
-        if not session.may_lose("review"):
+        self.session.require_recording()
+        if self.session.may_lose("review"):
+            self._inspect()
+
+    def resume(self) -> None:
+        """Inspect the recording as it was for a saved report, and take up the review in that."""
+        session = self.session
+        session.require_recording()
+        if (folder := controls.folder_to_open(self, "Choose the report's folder", session.beside())) is None:
             return
-        if session.look is None and not session.tasks.busy:
-            session.prepare()
-        session.stage.drop_tool()
-        before, values = self.result, self.setup.values()
-
-        def then(found: Inspection) -> None:
-            if self.result is before or session.may_lose("review"):
-                session.accept(found, values)
-
-        session.tasks.start("Inspecting", lambda: source.inspect(**keywords), then)
+        saved = saved_setup(folder)
+        if session.may_lose("review"):
+            self.setup.take_up(saved)
+            session.read_again(self.setup.reading(), lambda: self._inspect(folder))
 
     def toggle_dismissed(self) -> None:
         """Dismiss the chosen indication or bring it back. One that was added is removed."""
-        if (index := self._addition_index()) is not None:
-            self._review(self._changes, [one for at, one in enumerate(self._additions) if at != index])
-        elif one := self.table.chosen:
-            self._edit(dismissed=not self._changes.get(one.id, Change(one.id)).dismissed)
+        if self._draft and (one := self.table.chosen):
+            self._show(self._draft.toggled(one.id))
 
     def draw_addition(self) -> None:
         """Have the user draw round an indication."""
 
         def drawn(layer: Any) -> None:
-            addition = Addition(self.session.stage.mask_of(layer), CLASS_NAMES[SUBSURFACE])
-            self._review(self._changes, [*self._additions, addition])
+            self._show(self._draft and self._draft.adding(Addition(self.session.stage.mask_of(layer))))
             with QSignalBlocker(self.table):
                 self.table.selectRow(self.table.rowCount() - 1)
             self._fill_editor()
@@ -119,8 +125,7 @@ class InspectTab(QWidget):
         named = replace(result, identity=dict(result.identity) | names)
 
         def then(_: None) -> None:
-            self._exported, self._report = result, folder
-            self.show_report.setEnabled(True)
+            self._mark_exported(result, folder)
             self.session.say(f"Wrote the report into {folder}.", "good")
 
         self.session.tasks.start("Writing the report", lambda: named.save(folder), then, saves=True)
@@ -136,6 +141,31 @@ class InspectTab(QWidget):
             if self.result and not same(_unnamed(self.setup.values()), _unnamed(self.session.found_with)):
                 self.session.say("The set-up has changed since this result. Inspect again to use it.", "warn")
 
+    def _inspect(self, report: Path | None = None) -> None:
+        session, source, keywords = self.session, self.session.source, self.setup.keywords()
+        if session.look is None and not session.tasks.busy:
+            session.prepare()
+        session.stage.drop_tool()
+        before, values = self.result, self.setup.values()
+
+        def work() -> Draft:
+            found = source.inspect(**keywords)
+            changes, additions = saved_review(report, found) if report else ([], [])
+            return Draft(found, {change.id: change for change in changes}, tuple(additions))
+
+        def then(draft: Draft) -> None:
+            if self.result is before or session.may_lose("review"):
+                session.accept(draft.found, values)
+                if report:
+                    self._show(draft)
+                    self._mark_exported(draft.result, report)
+
+        session.tasks.start("Inspecting", work, then)
+
+    def _mark_exported(self, result: Inspection, folder: Path) -> None:
+        self._exported, self._report = result, folder
+        self.show_report.setEnabled(True)
+
     def _is_unsaved(self) -> bool:
         self._on_note()
         return bool(self.result and self.result.review) and self.result is not self._exported
@@ -144,25 +174,15 @@ class InspectTab(QWidget):
         self._report = None
         self.table.clearSelection()
         self.show_report.setEnabled(False)
-        self._review({}, [])
-
-    def _addition_index(self) -> int | None:
-        one, found = self.table.chosen, self.session.found
-        last = max((each.id for each in found.indications), default=0) if found else 0
-        return one.id - last - 1 if one and one.id > last else None
+        self._show(Draft(self.session.found) if self.session.found else None)
 
     def _edited(self) -> Change | Addition | None:
         """Return what the user has said so far of the chosen indication."""
-        if (index := self._addition_index()) is not None:
-            return self._additions[index]
-        return self._changes.get(one.id, Change(one.id)) if (one := self.table.chosen) else None
+        return self._draft.said_of(one.id) if self._draft and (one := self.table.chosen) else None
 
     def _edit(self, **fields: Any) -> None:
-        old = self._edited()
-        if isinstance(old, Change):
-            self._review(self._changes | {old.id: replace(old, **fields)}, self._additions)
-        elif old:
-            self._review(self._changes, [replace(old, **fields) if one is old else one for one in self._additions])
+        if self._draft and (one := self.table.chosen):
+            self._show(self._draft.edited(one.id, **fields))
 
     def _on_class(self) -> None:
         if (one := self.table.chosen) and (name := self.class_name.currentText().strip()) not in ("", one.class_name):
@@ -179,13 +199,12 @@ class InspectTab(QWidget):
             self.session.stage.look_at(one.y_px, one.x_px, span)
             self.session.pointed.emit(round(one.y_px), round(one.x_px))
 
-    def _review(self, changes: dict[int, Change], additions: list[Addition]) -> None:
-        """Make these the review, unless it is refused, and show the result."""
-        found = self.session.found
-        result = review(found, changes.values(), additions) if found and (changes or additions) else found
-        self.result, self._changes, self._additions = result, changes, additions
+    def _show(self, draft: Draft | None) -> None:
+        """Make this the review, unless it is refused, and show its result."""
+        result = draft.result if draft else None
+        self._draft = draft
         self.export.setEnabled(result is not None)
-        self.add.setEnabled(bool(found and found.analysis))
+        self.add.setEnabled(bool(draft and draft.found.analysis))
         self.table.show_result(result)
         self._fill_editor()
         self._show_verdict()

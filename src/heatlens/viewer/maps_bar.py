@@ -5,12 +5,12 @@ from napari.layers import Image
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QCheckBox, QComboBox, QLabel, QSlider, QWidget
 
+from heatlens.inspection.series import Series, found_series
 from heatlens.maps import Map
 from heatlens.report.inspection.pictures import SIGNED_MAPS, colour_limits
 from heatlens.report.inspection.sheet import OPENING_MAPS
 from heatlens.report.page import number
 from heatlens.viewer.controls import column, row
-from heatlens.viewer.series import Series, found_series
 from heatlens.viewer.session import Session
 
 RECORDING = "Recording"

@@ -3,7 +3,7 @@
 import numpy as np
 from napari.layers import Shapes
 
-from heatlens.inspection.review import code_of
+from heatlens.io.labels import code_of
 from heatlens.report.result import Result
 from heatlens.viewer.controls import colour_of
 from heatlens.viewer.stage import Stage

@@ -8,9 +8,9 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
+from heatlens.inspection.look import Chart, Trace
 from heatlens.report.axes import linear_ticks, log_ticks
 from heatlens.report.page import number
-from heatlens.viewer.look import Chart, Trace
 
 COLOURS = {"measured": "#f0a030", "fit": "#f0a030", "sound": "#2fb597"}  # clear on the dark and the light theme
 LEFT, RIGHT, GAP = 46, 8, 5  # margins, in pixels

@@ -1,12 +1,23 @@
-"""What napari calls to open a dropped file and the sample."""
+"""What napari calls to open a dropped file and the sample.
+
+napari calls these on the interface thread, and waits. In a window they only hand the work to the panel, which does it
+in the background.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from heatlens.viewer.source import Source
+import napari
+import numpy as np
 
-LayerData = tuple[Any, dict[str, Any], str]
+from heatlens.viewer.source import STAND_IN, Source
+
+if TYPE_CHECKING:
+    from heatlens.viewer.panel import Panel
+
+LayerData = tuple[Any, ...]
+NO_LAYERS: list[LayerData] = [(None,)]  # how a reader tells napari that all is well
 
 
 def reader_for(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -17,17 +28,25 @@ def reader_for(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None
 
 
 def sample() -> list[LayerData]:
-    """Return the demo plate, with the set-up that its inspector would know."""
-    from heatlens.simulation import demo_scene, simulate
-
-    scene = demo_scene()
-    known = {
-        "pixel_mm": scene.camera.pixel_mm,
-        "material": scene.plate.material.name,
-        "thickness_mm": scene.plate.thickness_mm,
-    }
-    return [Source(simulate(scene).recording, known=known).layer_data()]
+    """Open the demo plate."""
+    if (panel := _docked_panel()) is None:
+        return [Source.demo().layer_data()]
+    panel.session.show(Source.demo)
+    # napari refuses a sample of no layers. This one goes when the plate comes.
+    return [(np.zeros((1, 1)), {"name": "Simulating…", "metadata": dict(STAND_IN)}, "image")]
 
 
 def _read(path: str | list[str]) -> list[LayerData]:
-    return [Source.open(Path(path[0] if isinstance(path, list) else path)).layer_data()]
+    file = Path(path[0] if isinstance(path, list) else path)
+    if (panel := _docked_panel()) is None:
+        return [Source.open(file).layer_data()]
+    panel.setup.open(file)
+    return NO_LAYERS
+
+
+def _docked_panel() -> "Panel | None":
+    if (viewer := napari.current_viewer()) is None:
+        return None
+    dock, panel = viewer.window.add_plugin_dock_widget("heatlens")
+    dock.show()
+    return panel

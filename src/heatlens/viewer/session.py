@@ -7,16 +7,16 @@ from typing import Any
 
 import napari
 from napari.layers import Image
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QPushButton, QWidget
 
 from heatlens.decay import NoHeatingError
 from heatlens.errors import InputError
 from heatlens.inspection import Inspection
+from heatlens.inspection.look import Look, look_at
 from heatlens.io.labels import SOUND
 from heatlens.viewer import controls
-from heatlens.viewer.look import Look, look_at
-from heatlens.viewer.source import Film, Source
+from heatlens.viewer.source import STAND_IN, Film, Source
 from heatlens.viewer.stage import ORDER, Stage
 from heatlens.viewer.tasks import Tasks, readable
 
@@ -62,7 +62,7 @@ class Session(QObject):
         self.work: list[Work] = []
         self.lock_in_hz: float | None = None
         self.tasks.failed.connect(lambda message: self.say(message, "bad"))
-        viewer.layers.events.inserted.connect(self._on_inserted)
+        self.tasks.idle.connect(self._drop_stand_ins)
 
     @property
     def source(self) -> Source:
@@ -117,31 +117,31 @@ class Session(QObject):
                     return False
         return True
 
-    def open(self, path: Path, reading: Mapping[str, Any]) -> None:
+    def open(self, path: Path, reading: Mapping[str, Any], then: Callable[[], None] = lambda: None) -> None:
         """Open a file with the options of `heatlens.open`."""
-        self.show(lambda: Source.open(path, **reading).layer_data())
+        self.show(lambda: Source.open(path, **reading), then)
 
-    def show(self, read: Callable[[], tuple[Any, ...]]) -> None:
-        """Add the layer that `read` returns, and make it the recording on show."""
-        self.tasks.start("Opening", read, lambda data: self.adopt(self.viewer.add_layer(Image.create(*data))))
+    def show(self, read: Callable[[], Source], then: Callable[[], None] = lambda: None) -> None:
+        """Put on show what `read` returns, and call `then`, unless the user would rather keep unsaved work."""
 
-    def read_again(self, reading: Mapping[str, Any]) -> None:
-        """Read the same file with other options, unless they are those that it was read with."""
+        def add(data: tuple[Any, ...]) -> None:
+            if self.may_lose("review") if self._is_on_show(data[0]) else self.may_lose():
+                self.adopt(self.viewer.add_layer(Image.create(*data)))
+                then()
+
+        self.say("")
+        self.tasks.start("Opening", lambda: read().layer_data(), add)
+
+    def read_again(self, reading: Mapping[str, Any], then: Callable[[], None] = lambda: None) -> None:
+        """Read the same file with other options, unless they are those that it was read with; and call `then`."""
         if self.layer and self.source.path and reading != self.source.reading:
-            self.open(self.source.path, reading)
+            self.open(self.source.path, reading, then)
+        else:
+            then()
 
     def adopt(self, layer: Image) -> None:
-        """Make a layer the recording on show, unless the user would rather keep unsaved work."""
-        if layer is self.layer or layer not in self.viewer.layers or layer.metadata.get("asked"):
-            return
-        layer.metadata["asked"] = True
-        new, old = layer.data, self.layer and self.layer.data
-        again = bool(
-            old is not None and new.source.path and (old.source.path, old.shape) == (new.source.path, new.shape)
-        )
-        if not (self.may_lose("review") if again else self.may_lose()):
-            self.viewer.layers.remove(layer)
-            return
+        """Make a layer the recording on show."""
+        new, again = layer.data, self._is_on_show(layer.data)
         self.tasks.cancel()
         self.stage.remove(*(("map", "prediction", "uncertainty", "outlines") if again else ORDER))
         if self.layer in self.viewer.layers:
@@ -182,6 +182,11 @@ class Session(QObject):
         self.look = self.look and self.look.with_sound(found.classes == SOUND)
         self.inspected.emit()
 
-    def _on_inserted(self, event: Any) -> None:
-        if isinstance(getattr(layer := event.value, "data", None), Film):
-            QTimer.singleShot(0, self.guarded(lambda: self.adopt(layer)))  # once napari has finished adding it
+    def _is_on_show(self, film: Film) -> bool:
+        """Tell whether a film is the file on show, perhaps read in another way."""
+        path = film.source.path
+        return bool(self.layer and path and (self.source.path, self.layer.data.shape) == (path, film.shape))
+
+    def _drop_stand_ins(self) -> None:
+        for layer in [layer for layer in self.viewer.layers if layer.metadata == STAND_IN]:
+            self.viewer.layers.remove(layer)

@@ -1,18 +1,15 @@
 """Between the set-up as the user typed it, the procedure it may have come from, and the keywords of `inspect`."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import replace
-from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from heatlens.detect import Setup
 from heatlens.detect.images import bounds
 from heatlens.errors import InputError
-from heatlens.output import atomic_file
 from heatlens.procedure import Limit, Procedure
 from heatlens.procedure.procedure import SETUP_KEYS
 
@@ -52,45 +49,24 @@ def keywords(values: Mapping[str, Any], procedure: Procedure | None) -> dict[str
     return rest | {"procedure": procedure}
 
 
-def save_procedure(path: Path, values: Mapping[str, Any], base: Procedure | None) -> Procedure:
-    """Write the set-up as a procedure that keeps the zones and other limits of `base`."""
-    base, most = base or Procedure(), values.get("max_diameter_mm")
-    setup = {key: value for key, value in values.items() if key in SETUP_KEYS}
-    Setup(*map(setup.get, ("pixel_mm", "material", "diffusivity", "thickness_mm")))
+def as_procedure(values: Mapping[str, Any], base: Procedure, name: str) -> Procedure:
+    """Return the set-up as a procedure that keeps the zones and other limits of `base`, and its name if it has one."""
+    most, setup = values.get("max_diameter_mm"), {key: value for key, value in values.items() if key in SETUP_KEYS}
+    Setup(*map(setup.get, ("pixel_mm", "material", "diffusivity", "thickness_mm")))  # refuses what is wrong in them
     if most and "pixel_mm" not in setup:
         raise InputError("a limit in millimetres needs the pixel size")
-    if isinstance(setup.get("roi"), np.ndarray):
-        setup["roi"] = save_region(setup["roi"], path)
-    procedure = replace(
-        base,
-        name=base.name or path.stem,
-        setup=setup,
-        limits=(*_without(base.limits, _plain_limit(base)), *([Limit(max_diameter_mm=most)] if most else [])),
-        part=values.get("part"),
-        operator=values.get("operator"),
-        equipment=values.get("equipment"),
-    )
-    procedure.options()
-    procedure.save(path)
-    return procedure
+    limits = (*_without(base.limits, _plain_limit(base)), *([Limit(max_diameter_mm=most)] if most else []))
+    names = {key: values.get(key) for key in ("part", "operator", "equipment")}
+    return replace(base, name=base.name or name, setup=setup, limits=limits, **names)
 
 
-def save_region(mask: np.ndarray, beside: Path) -> Path:
-    """Write a region as a black and white image named after another file, and return its path."""
-    Image.fromarray(mask).save(content := BytesIO(), "PNG")
-    path = unused(beside.with_name(f"{beside.stem}-region.png"), lambda old: old.read_bytes() == content.getvalue())
-    with atomic_file(path) as draft:
-        draft.write_bytes(content.getvalue())
-    return path
-
-
-def unused(path: Path, replaceable: Callable[[Path], bool] = lambda _: False) -> Path:
-    """Return `path`, with a number after its stem if a file that is not `replaceable` has that name."""
-    free, number = path, 1
-    while free.exists() and not replaceable(free):
-        number += 1
-        free = path.with_stem(f"{path.stem}-{number}")
-    return free
+def restored(saved: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the set-up of a saved result. Where that only names a file, the one among `values` stands for it."""
+    rectangle = re.fullmatch(r"\d+(,\d+){3}", str(saved.get("roi")))
+    files = [key for key in ("roi", "reference", "model") if key in saved]
+    setup = {key: value for key, value in saved.items() if key not in files}
+    setup |= {key: values[key] for key in files if key in values}
+    return setup | ({"roi": tuple(map(int, rectangle[0].split(",")))} if rectangle else {})
 
 
 def _plain_limit(procedure: Procedure) -> Limit | None:

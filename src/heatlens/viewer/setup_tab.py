@@ -14,9 +14,8 @@ from heatlens.physics.materials import MATERIALS
 from heatlens.procedure import Procedure, load_procedure
 from heatlens.procedure.procedure import READING_KEYS
 from heatlens.report.page import number
-from heatlens.viewer import controls, settings
+from heatlens.viewer import controls, saving, settings
 from heatlens.viewer.controls import Choice, NumberEdit, Text, column, row
-from heatlens.viewer.plugin import sample
 from heatlens.viewer.session import Session
 from heatlens.viewer.sketch import sketch
 from heatlens.viewer.source import Source
@@ -77,11 +76,15 @@ class SetupTab(QWidget):
         opening = row(
             button("Open file…", lambda: self._open(controls.file_to_open)),
             button("Open folder…", lambda: self._open(controls.folder_to_open), "A folder of frames"),
-            button("Demo plate", lambda: self.session.show(lambda: sample()[0])),
+            button("Demo plate", lambda: self.session.show(Source.demo)),
         )
         layout = column(opening, self.about, form, self.more)
         layout.addStretch()
         self.setLayout(layout)
+
+    def open(self, path: Path) -> None:
+        """Open another recording."""
+        self.session.open(path, self._next_reading())
 
     def values(self) -> dict[str, Any]:
         """Return what is set, by keyword."""
@@ -117,6 +120,10 @@ class SetupTab(QWidget):
         self._others = rest
         self.session.stage.remove("region")
         self._describe()
+
+    def take_up(self, saved: Mapping[str, Any]) -> None:
+        """Fill the form as for a saved result. That only names its files, so those that are loaded stay."""
+        self.start_with(settings.restored(saved, self.values()), self.procedure)
 
     def set_model(self, path: Path | None) -> None:
         """Inspect with a taught model from now on, or with none."""
@@ -165,7 +172,7 @@ class SetupTab(QWidget):
         """Write the form as a procedure file."""
         values = self.values()
         if path := controls.path_to_save(self, "Save the procedure", self.session.beside(".toml"), ".toml"):
-            self.procedure = settings.save_procedure(path, values, self.procedure)
+            self.procedure = saving.save_procedure(path, values, self.procedure)
             self.show_values(values | settings.values_of(self.procedure))
             self.session.say(f"Saved {path.name}, for heatlens inspect --procedure.", "good")
 
@@ -175,7 +182,7 @@ class SetupTab(QWidget):
 
     def _open(self, ask: Any) -> None:
         if path := ask(self, "Open a recording", self.session.beside()):
-            self.session.open(path, self._next_reading())
+            self.open(path)
 
     def _on_rate(self) -> None:
         if self.numbers["fps"].isModified():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from heatlens import io
+from heatlens.demo import demo_plate
 from heatlens.errors import InputError
 from heatlens.inspection import Inspection, inspect
 from heatlens.maps import Map
@@ -17,6 +18,7 @@ from heatlens.recording.tiles import decoded
 from heatlens.report.inspection.pictures import colour_limits
 
 MOST_VALUES = 1 << 28  # a gigabyte; napari's 3D button would otherwise read the whole of any recording
+STAND_IN = {"heatlens": "stand-in"}  # the metadata of a layer that is there only until a source has opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,12 @@ class Source:
     def open(cls, path: Path, **reading: Any) -> "Source":
         """Open a file with the options of `heatlens.open`."""
         return cls(io.open(path, **reading), path.absolute(), reading)
+
+    @classmethod
+    def demo(cls) -> "Source":
+        """Simulate the demo plate."""
+        plate, known = demo_plate()
+        return cls(plate.recording, known=known)
 
     def inspect(self, **keywords: Any) -> Inspection:
         """Inspect it as the command would, and keep the analysis."""

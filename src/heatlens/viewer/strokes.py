@@ -8,8 +8,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from qtpy.QtCore import QObject, Signal
 
 from heatlens.errors import InputError
-from heatlens.inspection.review import code_of
-from heatlens.io.labels import CLASS_NAMES, FIRST_OWN_CLASS, NOT_INSPECTED, SOUND
+from heatlens.io.labels import CLASS_NAMES, FIRST_OWN_CLASS, NOT_INSPECTED, SOUND, code_of
 from heatlens.training.labels import recoded, require_frame_size
 from heatlens.viewer.controls import colour_of
 from heatlens.viewer.session import Session

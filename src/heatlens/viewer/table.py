@@ -4,7 +4,7 @@ from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
 from heatlens.detect import Indication
-from heatlens.inspection.review import code_of
+from heatlens.io.labels import code_of
 from heatlens.report.inspection import text
 from heatlens.report.result import Result
 from heatlens.viewer.controls import swatch

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from napari.layers import Image, Labels
-from qtpy.QtCore import QSignalBlocker, Qt, QTimer
-from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from heatlens.errors import InputError
 from heatlens.io.labels import NOT_INSPECTED, SOUND, SUBSURFACE, read_classes
@@ -15,22 +14,19 @@ from heatlens.learn.settings import parse_settings
 from heatlens.training.labels import require_frame_size
 from heatlens.training.painting import Painting, Stack, cluster_stack, paint
 from heatlens.viewer import controls
-from heatlens.viewer.controls import Text, column, row, swatch
+from heatlens.viewer.class_list import ClassList
+from heatlens.viewer.controls import Text, column, row
 from heatlens.viewer.features import Features
 from heatlens.viewer.inspect_tab import InspectTab
-from heatlens.viewer.manifest import save_labels
+from heatlens.viewer.prediction import draw_prediction
+from heatlens.viewer.saving import save_labels
 from heatlens.viewer.session import Session, Work
 from heatlens.viewer.settings import same
 from heatlens.viewer.setup_tab import SetupTab
-from heatlens.viewer.strokes import Strokes, as_values, class_colours
+from heatlens.viewer.strokes import Strokes
 
 DEFAULT_METHOD = "forest"
 PAUSE_MS = 30  # one stroke sends several events; this gathers them
-_CODE = Qt.ItemDataRole.UserRole
-_DOUBT_COLOURS = {
-    "colors": [(1, 0.2, 0.9, 0), (1, 0.2, 0.9, 0.55)],
-    "name": "doubt",
-}  # a colour that no early class has
 
 
 class TeachTab(QWidget):
@@ -46,8 +42,7 @@ class TeachTab(QWidget):
         self._asked: tuple | None = None
         self._labels_path: Path | None = None
 
-        self.classes = QListWidget()
-        self.classes.setMinimumHeight(4 * self.fontMetrics().height())
+        self.classes = ClassList(self.strokes)
         self.method, self.settings, self.clusters = QComboBox(), QLineEdit(), QSpinBox()
         for name, method in METHODS.items():
             if "classify" in method.tasks and not method.only_for:
@@ -64,7 +59,6 @@ class TeachTab(QWidget):
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._lay_out()
         self._connect()
-        self._list_classes()
 
     def _lay_out(self) -> None:
         button, form = self.session.button, QFormLayout()
@@ -105,7 +99,6 @@ class TeachTab(QWidget):
             change.connect(lambda *_: self._pause.start())
         for box in (self.show_prediction, self.show_doubt):
             box.toggled.connect(self._show_layers)
-        self.strokes.renamed.connect(self._list_classes)
         session.opened.connect(self._on_opened)
         session.work.append(Work("strokes", self.strokes.unsaved, self.save_labels))
 
@@ -119,7 +112,7 @@ class TeachTab(QWidget):
     def take_brush(self) -> None:
         """Hand the user the brush, with the chosen class."""
         layer = self.strokes.layer
-        layer.selected_label = self.classes.currentItem().data(_CODE) + 1
+        layer.selected_label = self.classes.chosen + 1
         self.session.stage.use(layer, "paint")
         if self.painting is None and not self.session.tasks.busy:  # work ahead, while the first stroke is painted
             self.session.tasks.start("Preparing to learn", self._stack_maker(), lambda _: None)
@@ -128,12 +121,12 @@ class TeachTab(QWidget):
         """Ask for a new class, and paint with it."""
         self.session.require_recording()
         if name := controls.text_to_use(self, "The name of the class:"):
-            self._list_classes(self.strokes.add_class(name))
+            self.classes.choose(self.strokes.add_class(name))
             self.take_brush()
 
     def rename_class(self) -> None:
         """Ask for the chosen class's new name."""
-        code = self.classes.currentItem().data(_CODE)
+        code = self.classes.chosen
         if name := controls.text_to_use(self, f"The new name of {self.strokes.names[code]}:"):
             self.strokes.rename(code, name)
 
@@ -244,36 +237,14 @@ class TeachTab(QWidget):
             self.session.stage.remove("prediction", "uncertainty")
 
     def _show(self, painting: Painting) -> None:
-        self.painting, stage = painting, self.session.stage
-        values, doubt = as_values(painting.classes), painting.uncertainty
-
-        def outlines() -> Labels:
-            layer = Labels(values, name="Prediction", colormap=class_colours(0), opacity=1)
-            layer.contour = max(1, round(stage.line_width))  # filled, it would mix with the uncertainty's colour
-            return layer
-
-        prediction = stage.need("prediction", outlines)
-        prediction.data, prediction.editable = values, False
-        stage.need(
-            "uncertainty", lambda: Image(doubt, name="Uncertainty", colormap=_DOUBT_COLOURS, contrast_limits=(0.3, 1))
-        ).data = doubt
+        self.painting = painting
+        draw_prediction(self.session.stage, painting)
         self._show_layers()
 
     def _show_layers(self) -> None:
         stage = self.session.stage
         stage.show("prediction", self._in_front and self.show_prediction.isChecked())
         stage.show("uncertainty", self._in_front and self.show_doubt.isChecked())
-
-    def _list_classes(self, chosen: int | None = None) -> None:
-        if chosen is None:
-            chosen = item.data(_CODE) if (item := self.classes.currentItem()) else SOUND
-        codes = sorted(self.strokes.names)
-        with QSignalBlocker(self.classes):
-            self.classes.clear()
-            for code in codes:
-                item = QListWidgetItem(swatch(code), self.strokes.names[code], self.classes)
-                item.setData(_CODE, code)
-            self.classes.setCurrentRow(codes.index(chosen) if chosen in codes else 0)
 
     def _on_opened(self, again: bool) -> None:
         self.painting = self._asked = None

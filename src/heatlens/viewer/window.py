@@ -38,5 +38,5 @@ def open_window(recording: Path | None = None, **options: Any) -> Panel:
     viewer.window.resize(size.width(), size.height())
     docked.setup.start_with(options, procedure)
     if source:
-        docked.session.show(source.layer_data)
+        docked.session.show(lambda: source)
     return docked

@@ -1,4 +1,4 @@
-"""The maps on offer, each with the times, frequencies or components that its slider runs through."""
+"""The maps on offer, each with the times, frequencies or components that a slider runs through."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from heatlens import maps
 from heatlens.decay import Decay
-from heatlens.inspection import Inspection
+from heatlens.inspection.job import Inspection
 from heatlens.maps import Map, Reconstruction
 from heatlens.report.page import number
 

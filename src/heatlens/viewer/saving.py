@@ -1,20 +1,23 @@
-"""Save labels with a manifest beside them, which ``heatlens train`` takes as it is."""
+"""Write the user's labels and set-up as files that the commands take as they are."""
 
-import csv
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from heatlens import io
 from heatlens.errors import InputError
 from heatlens.io.labels import write_classes
 from heatlens.io.tables import read_table
-from heatlens.output import atomic_file
+from heatlens.output import atomic_file, csv_bytes
+from heatlens.procedure import Procedure
 from heatlens.training.manifest import OPTIONS
-from heatlens.viewer.settings import save_region, unused
+from heatlens.viewer.settings import as_procedure
 from heatlens.viewer.source import Source
 
 
@@ -33,9 +36,37 @@ def save_labels(
         row["roi"] = save_region(mask, path)
     cells = {key: _cell(value, key, path.parent) for key, value in row.items()}
     manifest = unused(path.with_name(f"{path.stem}-manifest.csv"), lambda old: _lists_only(old, cells["labels"]))
-    with atomic_file(manifest) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([cells, cells.values()])
+    with atomic_file(manifest) as draft:
+        draft.write_bytes(csv_bytes([cells, cells.values()]))
     return manifest
+
+
+def save_procedure(path: Path, values: Mapping[str, Any], base: Procedure | None) -> Procedure:
+    """Write the set-up as a procedure that keeps the zones and other limits of `base`."""
+    procedure = as_procedure(values, base or Procedure(), path.stem)
+    if isinstance(mask := values.get("roi"), np.ndarray):
+        procedure = replace(procedure, setup={**procedure.setup, "roi": save_region(mask, path)})
+    procedure.options()  # refuses limits that the set-up cannot serve
+    procedure.save(path)
+    return procedure
+
+
+def save_region(mask: np.ndarray, beside: Path) -> Path:
+    """Write a region as a black and white image named after another file, and return its path."""
+    Image.fromarray(mask).save(content := BytesIO(), "PNG")
+    path = unused(beside.with_name(f"{beside.stem}-region.png"), lambda old: old.read_bytes() == content.getvalue())
+    with atomic_file(path) as draft:
+        draft.write_bytes(content.getvalue())
+    return path
+
+
+def unused(path: Path, replaceable: Callable[[Path], bool] = lambda _: False) -> Path:
+    """Return `path`, with a number after its stem if a file that is not `replaceable` has that name."""
+    free, number = path, 1
+    while free.exists() and not replaceable(free):
+        number += 1
+        free = path.with_stem(f"{path.stem}-{number}")
+    return free
 
 
 def _lists_only(manifest: Path, labels: str) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 from heatlens import maps
 from heatlens.decay import Decay, prepare, sort_frames
 from heatlens.decay.survey import thinned
-from heatlens.inspection.exhibits import rise_unit, time_unit
-from heatlens.maps import Map, Reconstruction
+from heatlens.inspection.exhibits import rise_unit, swing_maps, time_unit
+from heatlens.inspection.series import Series, classic_series
+from heatlens.maps import Reconstruction
 from heatlens.recording import Recording
-from heatlens.viewer.series import Series, classic_series
 
 DEGREE = 5  # of the fit, as in the report's maps
 FIT_POINTS = 60
@@ -95,12 +95,7 @@ def look_at(recording: Recording, lock_in_hz: float | None = None) -> Look:
     """Find the heating and make the maps."""
     timeline, unit = sort_frames(recording, lock_in_hz=lock_in_hz), rise_unit(recording)
     if timeline.heating.kind == "lock-in":
-        swing = maps.lock_in(recording, timeline=timeline)
-        both = (
-            Map("amplitude", "Lock-in amplitude", unit, swing.amplitude),
-            Map("phase", "Lock-in phase", "rad", swing.phase),
-        )
-        return Look(recording, tuple(map(Series.of, both)))
+        return Look(recording, tuple(map(Series.of, swing_maps(maps.lock_in(recording, timeline=timeline), recording))))
     decay = prepare(recording, timeline)
     fit = maps.tsr(decay, min(DEGREE, len(timeline.cooling) - 2))
     return Look(recording, tuple(classic_series(decay, fit, unit, time_unit(recording))), decay, fit, decay.inspected)
