@@ -56,7 +56,7 @@ def as_procedure(values: Mapping[str, Any], base: Procedure, name: str) -> Proce
     if most and "pixel_mm" not in setup:
         raise InputError("a limit in millimetres needs the pixel size")
     limits = (*_without(base.limits, _plain_limit(base)), *([Limit(max_diameter_mm=most)] if most else []))
-    names = {key: values.get(key) for key in ("part", "operator", "equipment")}
+    names: dict[str, Any] = {key: values.get(key) for key in ("part", "operator", "equipment")}
     return replace(base, name=base.name or name, setup=setup, limits=limits, **names)
 
 
