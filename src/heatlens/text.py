@@ -2,6 +2,7 @@
 
 import locale
 import re
+from collections.abc import Sequence
 from typing import Any
 
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
@@ -49,6 +50,11 @@ def counted(count: int, noun: str, zero: str = "0") -> str:
     ('1 flaw', '1200 frames', 'no marks')
     """
     return f"{count or zero} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[object], most: int = 8, between: str = ", ") -> str:
+    """Return the first few items, and a count of the rest."""
+    return between.join(map(str, items[:most])) + f" and {len(items) - most} more" * (len(items) > most)
 
 
 def flag(keyword: str) -> str:

@@ -13,7 +13,7 @@ import heatlens
 from heatlens.learn.detectors import Boxes, levelled, rankings, suppressed
 from heatlens.learn.detectors.boxes import overlaps
 from heatlens.learn.detectors.cascade import _integral, _patches
-from heatlens.training import BoxModel
+from heatlens.training.boxes import BoxModel
 
 CORNERS = ["x_min", "y_min", "x_max", "y_max"]
 

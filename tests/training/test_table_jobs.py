@@ -1,8 +1,13 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import heatlens
+from heatlens.training.files import write_csv
 
 TENNIS = """outlook,temperature,humidity,wind,play
 sunny,hot,high,weak,no
@@ -125,6 +130,48 @@ def test_identifiers_and_copies_of_the_target_are_left_out():
     assert heatlens.train({"x": table["noise"], "um": 1000 * depth, "mm": depth}, "mm", "linear").features == ["x"]
 
 
+def test_results_name_their_rows(cli, folder, parts):
+    parts.insert(0, "Serial no", [f"00{n}-A" for n in range(60)])
+    parts.to_csv("parts.csv", index=False)
+    cli(
+        *[
+            "train",
+            "parts.csv",
+            "--target",
+            "state",
+            "--ignore",
+            "depth,heat",
+            "--method",
+            "tree",
+            "--no-report",
+            "--out",
+            "m",
+        ]
+    )
+    assert heatlens.load_model("m").features == ["force", "shift"]
+    assert "sound: 30" in cli("predict", "m", "parts.csv", "--out", "p.csv").out
+    cli("cluster", "parts.csv", "-k", 2, "--out", "c.csv")
+    for name in ("p.csv", "c.csv"):
+        assert pd.read_csv(name)["Serial no"].tolist() == parts["Serial no"].tolist()
+    assert heatlens.load_model("m").predict(parts[["force", "shift"]]).columns[0] == "prediction"
+
+
+def test_python_takes_the_words_of_the_command_line(parts):
+    assert set(heatlens.compare(parts, "state", method="tree,knn").table.method) == {"tree", "knn"}
+    with pytest.raises(heatlens.InputError, match="did you mean 'settings'"):
+        heatlens.train(parts, "state", setting={"k": 1})
+
+
+@given(st.lists(st.tuples(st.text('ab ,"\né'), st.floats(allow_infinity=False, allow_subnormal=False)), min_size=1))
+def test_a_written_table_reads_back(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    write_csv(path, pd.DataFrame(rows, columns=['a,"b"', "value"]))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        header, *read = csv.reader(file)
+    assert (header, [text for text, _ in read]) == (['a,"b"', "value"], [text for text, _ in rows])
+    np.testing.assert_allclose([float(cell or "nan") for _, cell in read], [value for _, value in rows], 1e-8, 1e-290)
+
+
 def test_a_table_pasted_twice_scores_no_better():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3))).assign(state=["a", "b"] * 40)
     assert heatlens.train(pd.concat([noise, noise]), "state", "knn", settings={"k": 1}).score < 0.65
@@ -168,6 +215,11 @@ def test_methods_lists_the_catalogue_and_settings(cli):
         ("train few.csv --out m --target state", "too few samples"),
         ("predict parts.csv one.csv --out m", "not a Heatlens model"),
         ("predict m parts.csv --out parts.csv", "overwritten"),
+        ("train parts.csv --out m --target state --method svm,knn", "use compare"),
+        ("train parts.csv --out m --target state --method kmeans", "use it with cluster"),
+        ("train parts.csv --out m --target state --method hog", "--features"),
+        ("train parts.csv --out m --target state --pixel-mm 1", "--pixel-mm is for recordings"),
+        ("cluster parts.csv --method svm --out m", "use it with train"),
         ("cluster parts.csv -k 0 --out m", "k must be"),
     ],
 )

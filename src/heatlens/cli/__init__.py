@@ -12,7 +12,7 @@ from heatlens.errors import InputError
 from heatlens.progress import watching
 from heatlens.version import __version__
 
-COMMANDS = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "plan", "simulate", "files")
+COMMANDS = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "methods", "plan", "simulate", "files")
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 

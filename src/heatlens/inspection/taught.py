@@ -22,13 +22,13 @@ from heatlens.inspection.revision import Revision
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE
 from heatlens.learn import Predictor
 from heatlens.maps import Map
+from heatlens.text import counted, listed
 
 STANDS = "stands"  # the class of a call that the user did not overrule
 SURE_ENOUGH = 0.6  # to overrule the detector; an even chance is no ground for dropping a flaw
 ALIKE = 3.0  # in the units of a call's features: a call further than this from all overruled ones always stands
 RANGE_ALLOWANCE = 1.5  # likewise, beyond the range of the calls that were learned from
 CONDITION_RATIO = 3.0  # beyond the training's range
-MOST_LISTED = 8
 _CONDITIONS = {"crossing_s": ("Heat crosses this part in", "s"), "pixel_mm": ("Its pixels are", "mm")}
 
 
@@ -251,18 +251,12 @@ def unfamiliar_warning(findings: Findings, consequence: str) -> list[str]:
     ids = [str(one.id) for one in findings.indications if one.measures.get("unfamiliar")]
     if not ids:
         return []
-    return [f"Unlike anything in the model's training data, so {consequence}: indication {_listed(ids)}."]
+    return [f"Unlike anything in the model's training data, so {consequence}: indication {listed(ids)}."]
 
 
 def _dismissal_warning(dismissed: Sequence[Indication]) -> list[str]:
     places = [f"({one.x_px:.0f}, {one.y_px:.0f})" for one in dismissed if not is_mark(one)]
     if not places:
         return []
-    what = f"{len(places)} {CLASS_NAMES[SUBSURFACE]} call{'s' * (len(places) > 1)}"
-    return [f"As it was taught to, the model took {what} for sound material, at pixel {_listed(places)}."]
-
-
-def _listed(items: Sequence[str]) -> str:
-    return ", ".join(items[:MOST_LISTED]) + (
-        f" and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
-    )
+    what = counted(len(places), f"{CLASS_NAMES[SUBSURFACE]} call")
+    return [f"As it was taught to, the model took {what} for sound material, at pixel {listed(places)}."]

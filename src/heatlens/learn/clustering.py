@@ -9,29 +9,31 @@ from scipy.cluster import hierarchy
 from sklearn.base import clone
 from sklearn.cluster import AgglomerativeClustering, BisectingKMeans, KMeans
 from sklearn.decomposition import PCA
-from sklearn.metrics import pairwise_distances_argmin, silhouette_score
+from sklearn.metrics import euclidean_distances
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
 
 from heatlens.errors import InputError, unknown
 from heatlens.learn.estimators import SelfOrganisingMap, farthest_first
+from heatlens.learn.estimators.neighbours import neighbours_of
 from heatlens.learn.pipelines import PREPARATION, explained, preparation
 from heatlens.learn.samples import MIN_SAMPLES, Feature
 from heatlens.learn.settings import configured, tidy
-from heatlens.learn.threads import in_threads
+from heatlens.learn.threads import by_blocks, in_threads
 
 MOST_CLUSTERS_TRIED = 10
-FIT_SAMPLES = 20_000  # the rest join the clusters that these form
+BLOCK_ROWS = 100_000  # prepared and assigned at a time
 PAIRWISE_SAMPLES = 3000  # for whatever compares all pairs: a hierarchy, a silhouette
 
 
 @dataclass(frozen=True)
 class Clusterer:
-    """One way to cluster. The alias ``k`` names its number of clusters."""
+    """One way to cluster. The alias ``k`` names its number of clusters, which it forms from `sampled_to` samples."""
 
     summary: str
     make: Callable[[], Any]
     aliases: Mapping[str, str] = field(default_factory=lambda: {"k": "n_clusters"})
+    sampled_to: int = 20_000
 
 
 CLUSTERERS = {
@@ -40,7 +42,9 @@ CLUSTERERS = {
         lambda: KMeans(n_init=10),
         {"k": "n_clusters", "restarts": "n_init", "seeds": "init"},
     ),
-    "agglomerative": Clusterer("Joins the nearest clusters in turn, with a dendrogram", AgglomerativeClustering),
+    "agglomerative": Clusterer(
+        "Joins the nearest clusters in turn, with a dendrogram", AgglomerativeClustering, sampled_to=PAIRWISE_SAMPLES
+    ),
     "divisive": Clusterer("Splits the widest cluster in turn", lambda: BisectingKMeans(n_init=5)),
     "gaussian-mixture": Clusterer(
         "A mixture of Gaussians, fitted by EM",
@@ -104,27 +108,27 @@ def find_clusters(
     own = {key: farthest_first if value == "farthest-first" else value for key, value in settings.items()}
     with explained(method):
         order = np.random.default_rng(seed).permutation(len(x))
-        rows = np.sort(order[: PAIRWISE_SAMPLES if method == "agglomerative" else FIT_SAMPLES])
+        rows = np.sort(order[: entry.sampled_to])
         steps = preparation(settings, features or [Feature("")] * x.shape[1], len(rows), seed, "standard")
-        prepared = Pipeline(steps).fit(x[rows]).transform(x).astype(float)
-        fitted, judged = prepared[rows], np.sort(order[:PAIRWISE_SAMPLES])
+        prepared = by_blocks(Pipeline(steps).fit(x[rows]).transform, x, BLOCK_ROWS).astype(float, copy=False)
+        fitted, judged = prepared[rows], prepared[np.sort(order[:PAIRWISE_SAMPLES])]
+        distances = euclidean_distances(judged - judged.mean(axis=0))
         template = configured(
             entry.make(), method, {k: own[k] for k in own if k not in PREPARATION}, entry.aliases, seed
         )
 
         def attempt(count: int) -> tuple[Any, float, float]:
             estimator = clone(template).set_params(**{entry.aliases["k"]: count}).fit(fitted)
-            labels = _assigned(estimator, fitted, prepared[judged])
-            width = silhouette_score(prepared[judged], labels) if 1 < len(set(labels)) < len(labels) else np.nan
-            return estimator, float(width), float(estimator.bic(fitted) if hasattr(estimator, "bic") else width)
+            width = _silhouette(distances, _assigned(estimator, fitted, judged))
+            return estimator, width, float(estimator.bic(fitted) if hasattr(estimator, "bic") else width)
 
         counts = _counts(asked, len(np.unique(fitted, axis=0)))
         attempts = in_threads(attempt, counts, "Clustering")
         by_bic = hasattr(template, "bic")
         estimator, width, _ = max(attempts, key=lambda each: np.nan_to_num(-each[2] if by_bic else each[2], nan=-1))
-        labels = _assigned(estimator, fitted, prepared)
+        labels = by_blocks(lambda block: _assigned(estimator, fitted, block), prepared, BLOCK_ROWS)
         renumbered = np.argsort(np.argsort(-np.bincount(labels, minlength=max(counts)), kind="stable"))
-        padded = np.pad(prepared, [(0, 0), (0, int(prepared.shape[1] < 2))])
+        padded = prepared if prepared.shape[1] > 1 else np.pad(prepared, [(0, 0), (0, 1)])
         return Clustering(
             method,
             renumbered[labels],
@@ -150,11 +154,20 @@ def _counts(asked: Any, distinct: int) -> list[int]:
 
 
 def _assigned(estimator: Any, fitted: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return (
-        estimator.predict(x)
-        if hasattr(estimator, "predict")
-        else estimator.labels_[pairwise_distances_argmin(x, fitted)]
-    )
+    if hasattr(estimator, "predict"):
+        return estimator.predict(x)
+    return estimator.labels_[neighbours_of(x, fitted, 1)[1][:, 0]]
+
+
+def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
+    """Rousseeuw's mean silhouette, from distances that serve every number of clusters."""
+    own = labels[:, None] == np.unique(labels)
+    if not 1 < own.shape[1] < len(labels):
+        return np.nan
+    sums, sizes = distances @ own.astype(float), own.sum(axis=0)
+    mates = own @ sizes - 1
+    within, beyond = sums[own] / np.maximum(mates, 1), np.where(own, np.inf, sums / sizes).min(axis=1)
+    return float(np.mean((mates > 0) * np.nan_to_num((beyond - within) / np.maximum(within, beyond))))
 
 
 def _linkage(x: np.ndarray, template: Any) -> np.ndarray:

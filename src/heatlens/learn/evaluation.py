@@ -44,7 +44,7 @@ class Evaluation:
 
     @classmethod
     def of_folds(
-        cls, samples: Samples, recipe: Recipe, folds: Sequence[Fold], done: Sequence["Evaluation"], **more: Any
+        cls, samples: Samples, recipe: Recipe, folds: Sequence[Fold], done: Sequence["Evaluation"], /, **more: Any
     ) -> Self:
         """Join the evaluations of some folds, each on its own held-out samples."""
         return cls(
@@ -78,6 +78,11 @@ class Evaluation:
     def score(self) -> float:
         """The balanced accuracy or R² of all folds together."""
         return self.scores[HEADLINE[self.samples.task]]
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """What methods are put in order by: the lowest is the best."""
+        return self.scores.get("cost", 0), -self.score
 
     @property
     def by_fold(self) -> list[float]:
@@ -148,6 +153,6 @@ def _cross_validated(
         fit_s = perf_counter() - start
         return replace(score_on(predictor, samples.take(fold.test)), fit_s=fit_s)
 
-    jobs = [*meanwhile, *(partial(held_out, fold) for fold in folds)]
+    jobs: list[Callable[[], Any]] = [*meanwhile, *(partial(held_out, fold) for fold in folds)]
     done = in_threads(lambda job: job(), jobs, f"Scoring {recipe.method}")
     return Evaluation.of_folds(samples, recipe, folds, done[len(meanwhile) :]), done[: len(meanwhile)]

@@ -24,7 +24,7 @@ FEWEST_TRIED = 5
 FUSED = 3
 FUSION_ALLOWANCE = 0.01  # the best single score is partly luck, so a fusion this close to it is the safer choice
 
-_EVEN = {"class_weight": "balanced"}  # a rare fault must count as much as the common sound class
+_EVEN: dict[str, Any] = {"class_weight": "balanced"}  # a rare fault must count as much as the common sound class
 _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
     "classify": [
         ("gaussian-bayes", {"priors": "equal"}),
@@ -50,7 +50,6 @@ _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("boosted-trees", {}),
     ],
 }
-_FOR_MANY = {"classify": [("boosted-trees", _EVEN)], "regress": [("boosted-trees", {})]}
 _LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
     "forest": {"trees": 20},
     "boosted-trees": {"trees": 40, "learning_rate": 0.2},
@@ -102,7 +101,7 @@ def _choose_method(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial
     if strangers := [key for key, value in recipe.settings.items() if key not in FOR_ANY_METHOD or type(value) is list]:
         raise InputError(f"auto takes one value of {', '.join(FOR_ANY_METHOD)}; name a --method to set {strangers[0]}")
     count = min(int(samples.labelled.sum()), recipe.sampled_to)
-    listed = _FOR_MANY[samples.task] * (count > MANY_SAMPLES)
+    listed = [("boosted-trees", _EVEN if samples.classes else {})] if count > MANY_SAMPLES else []
     listed += [each for each in _CANDIDATES[samples.task] if each not in listed]
     samples = samples.thinned(np.clip(count // 10, SEARCH_SAMPLES, 4 * SEARCH_SAMPLES), recipe.seed)
     has_pattern = len(samples.features) > 2 and not any(feature.categories for feature in samples.features)

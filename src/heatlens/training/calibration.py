@@ -32,12 +32,12 @@ from heatlens.training.calibration_model import (
     conditions_of_test,
     diffusivity_of,
 )
-from heatlens.training.course import HeldOut
+from heatlens.training.course import ONE_RECORDING, HeldOut
 from heatlens.training.known_values import known_image
 from heatlens.training.labels import labels_of, require_frame_size
 from heatlens.training.lessons import conditions_of
 from heatlens.training.manifest import Entry, analyses_of
-from heatlens.training.recording_model import Reportable
+from heatlens.training.model import Reportable
 from heatlens.training.zones import MARGIN_PX, held_out_words, zones_of
 
 PIXELS = 3000
@@ -59,8 +59,6 @@ class Calibration:
     details
         What the model must know besides its predictor.
     """
-
-    TASK = "regress"
 
     samples: Samples
     details: dict[str, Any]
@@ -121,7 +119,7 @@ class Calibration:
     def notes(self, evaluation: HeldOut) -> Iterator[str]:
         """Yield what to bear in mind about the held-out scores."""
         if self.recordings == 1:
-            yield "All is learned from one recording. Another part or set-up may score lower; add more to find out."
+            yield ONE_RECORDING
         if not self.details["clock"]["scaled"]:
             yield "No diffusivity is known, so the model holds for the calibration plate's material only."
         elif self.fitted is not None and self.model_type is DepthModel:

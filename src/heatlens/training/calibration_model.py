@@ -3,21 +3,23 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from heatlens.detect import Indication
-from heatlens.errors import InputError
+from heatlens.errors import require_version
+from heatlens.features import decay_stack
 from heatlens.features.decay_gauges import APPARENT, FLAW_COLUMNS, curves_under, root_age
 from heatlens.features.decay_stack import call_features, is_mark
 from heatlens.inspection import Analysis
 from heatlens.inspection.revision import Revision
 from heatlens.inspection.taught import other_conditions, unfamiliar_warning, unlike_warning
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
-from heatlens.learn import Predictor, rules_of
 from heatlens.maps import Map
-from heatlens.training.recording_model import InspectingModel, require_known_features
+from heatlens.text import counted
+from heatlens.training.model import PredictorModel, unless_damaged
+from heatlens.training.recording_model import InspectingModel
 
 SAME_MATERIAL = 1.5  # diffusivities within this ratio may be of one material
 NOISE_WIDTH = 2.0  # over a flaw's SNR: what noise adds to the 90 % interval of its log depth
@@ -62,35 +64,21 @@ def conditions_of_test(analysis: Analysis) -> dict[str, str | float | None]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CalibrationModel(InspectingModel):
+class CalibrationModel(InspectingModel, PredictorModel):
     """What the two kinds of measuring model share."""
 
-    def __post_init__(self) -> None:
-        try:
-            require_known_features(self.file)
-            repr((self, self.clock, self.file.details["conditions"]["heating"]))
-        except (KeyError, TypeError) as error:
-            raise InputError("the model is damaged; train it again") from error
+    PREDICTOR = "values"
+    SAMPLE: ClassVar[str]
 
-    @property
-    def predictor(self) -> Predictor:
-        """The fitted pipeline, which works on arrays."""
-        return self.file.predictors["values"]
+    def __post_init__(self) -> None:
+        with unless_damaged():
+            require_version("the model", self.file.details["features_version"], decay_stack.VERSION)
+            repr((self.target, self.method, self.clock, self.file.details["conditions"]["heating"]))
 
     @property
     def target(self) -> str:
         """What it measures."""
         return self.file.details["target"]
-
-    @property
-    def method(self) -> str:
-        """The method and its settings, as chosen."""
-        return str(self.predictor.recipe)
-
-    @property
-    def rules(self) -> list[str]:
-        """The if-then rules of a `tree` model."""
-        return rules_of(self.predictor)
 
     @property
     def clock(self) -> Clock:
@@ -99,15 +87,15 @@ class CalibrationModel(InspectingModel):
     def _other_conditions(self, analysis: Analysis) -> list[str]:
         return other_conditions(conditions_of_test(analysis), self.file.details["conditions"])
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self.target}: {self.method}>"
+    def _learned(self) -> str:
+        return f"{self.target} from {counted(self.file.details['samples'], self.SAMPLE)}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class DepthModel(CalibrationModel):
     """Corrects the fitted depth of each flaw by what known flaws have taught it."""
 
     KIND = "depth"
+    SAMPLE = "flaw"
 
     def revise(self, analysis: Analysis) -> Revision:
         findings, diffusivity = analysis.findings, self.clock.diffusivity(analysis)
@@ -141,11 +129,11 @@ class DepthModel(CalibrationModel):
             }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MapModel(CalibrationModel):
     """Gives a value at each pixel, and none where the decay is unlike those that it learned from."""
 
     KIND = "map"
+    SAMPLE = "pixel"
 
     def revise(self, analysis: Analysis) -> Revision:
         findings, decay, details = analysis.findings, analysis.decay, self.file.details

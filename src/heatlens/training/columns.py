@@ -7,13 +7,15 @@ from scipy.stats import rankdata
 
 from heatlens.learn import Feature
 
+CONSTANT, IDENTIFIER, COUNTER = "it never changes", "it is an identifier", "it counts the rows"
 MOST_CATEGORIES = 100
+COMPARED_ROWS = 20_000  # evenly spaced; a column that repeats a number in so many does so in all
 TELLING_SAMPLES = 20  # with fewer rows, a column can look like a counter or like the target by chance
 COPY_PURITY = 0.95  # a copy of the target may have a few slips
 COPY_CORRELATION = 0.9999  # a copy in another unit, rounded; no sensor agrees so well with a reference
 
-_IDENTIFIER = re.compile(r"(^|\s)(id|uuid|guid|serial|s n|sn|barcode)( (no|nr|number))?$|^id (?!mm|cm|in)")
-_COUNTER = re.compile(r"(^|\s)(no|nr|number|row|index|sample|unnamed \d+|timestamp|date|datetime)$")
+_NAMES_AN_IDENTIFIER = re.compile(r"(^|\s)(id|uuid|guid|serial|s n|sn|barcode)( (no|nr|number))?$|^id (?!mm|cm|in)")
+_NAMES_A_COUNTER = re.compile(r"(^|\s)(no|nr|number|row|index|sample|unnamed \d+|timestamp|date|datetime)$")
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d{2}|\d{1,2}[ -][^\W\d]{3,9}\.?[ -]\d{2,4}|\w+ \d+, \d{4}"
 )
@@ -29,41 +31,41 @@ def why_no_feature(feature: Feature, values: np.ndarray, ordered_targets: bool) 
     known = values[np.isfinite(values)]
     distinct, words = len(np.unique(known)), words_of(feature.name)
     if distinct < 2:
-        return "it never changes"
+        return CONSTANT
     whole = bool((known == np.round(known)).all())
-    if whole and (_IDENTIFIER.search(words) or (_COUNTER.search(words) and distinct == len(known))):
-        return "it is an identifier"
+    if whole and (_NAMES_AN_IDENTIFIER.search(words) or (_NAMES_A_COUNTER.search(words) and distinct == len(known))):
+        return IDENTIFIER
     if feature.categories:
         if all(_DATE.match(category) for category in feature.categories):
             return "it is a date or time"
         if distinct == len(known) or (len(known) >= TELLING_SAMPLES and distinct > len(known) / 2):
-            return "it is an identifier"
+            return IDENTIFIER
         return f"it is text with more than {MOST_CATEGORIES} values" if distinct > MOST_CATEGORIES else ""
     if distinct < max(len(known), TELLING_SAMPLES):
         return ""
     steps = np.diff(known)
     if ordered_targets:
-        return "it counts the rows" if whole and np.ptp(known) == distinct - 1 and known.min() in (0, 1) else ""
+        return COUNTER if whole and np.ptp(known) == distinct - 1 and known.min() in (0, 1) else ""
     no_chance_repeats = len(known) ** 2 > 10 * np.ptp(known)  # so many readings in this range would repeat a value
     if (whole and (no_chance_repeats or (steps > 0).all())) or np.allclose(steps, steps[0], rtol=1e-3, atol=0):
-        return "it counts the rows"
+        return COUNTER
     return ""
 
 
 def repeats_classes(feature: Feature, values: np.ndarray, codes: np.ndarray) -> bool:
     """Tell whether a column is the class under other names: a few values, each of which gives the class away."""
-    levels, level = np.unique(values, return_inverse=True)
-    counts = np.bincount(codes)
+    levels, counts = np.unique(values), np.bincount(codes)
     if len(levels) > min(len(codes) / 3, MOST_CATEGORIES if feature.categories else len(counts) + 1):
         return False
-    table = np.zeros((len(levels), len(counts)))
-    np.add.at(table, (level, codes), 1)
+    pairs = levels.searchsorted(values) * len(counts) + codes
+    table = np.bincount(pairs, minlength=len(levels) * len(counts)).reshape(len(levels), -1)
     return bool(table.max(axis=1).sum() - counts.max() >= COPY_PURITY * (len(codes) - counts.max()) > 0)
 
 
 def repeats_numbers(feature: Feature, values: np.ndarray, target: np.ndarray) -> bool:
     """Tell whether a column is a numeric target in another unit, on another scale or under other names."""
-    both = np.isfinite(values) & np.isfinite(target)
+    both = np.flatnonzero(np.isfinite(values) & np.isfinite(target))
+    both = both[:: len(both) // COMPARED_ROWS + 1]
     values, target = values[both], target[both]
     if len(values) < TELLING_SAMPLES or not (np.ptp(values) and np.ptp(target)):
         return False

@@ -20,6 +20,8 @@ from heatlens.training.manifest import Entry, analyses_of
 from heatlens.training.tallies import Tally, tally_of
 from heatlens.training.zones import MARGIN_PX, held_out_words, zones_of
 
+ONE_RECORDING = "All is learned from one recording. Another part or set-up may score lower; add more to find out."
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut(Evaluation):
@@ -37,12 +39,15 @@ class HeldOut(Evaluation):
     def scores(self) -> dict[str, float]:
         return super().scores | (self.tally.scores if self.tally else {})
 
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """By the defects that were found and named, less false calls, and then by pixels."""
+        return self.tally.false_calls - self.tally.named if self.tally else 0, -self.score
+
 
 @dataclass(frozen=True, eq=False)
 class Course:
     """Labelled recordings, and the name of each code in their labels."""
-
-    TASK = "classify"
 
     lessons: Sequence[Lesson]
     names: Mapping[int, str]
@@ -94,26 +99,15 @@ class Course:
             return replace(score_on(pixels, samples.take(parts[number].test)), fit_s=fit_s), tally
 
         done, tallies = zip(*in_threads(run, range(len(parts)), f"Scoring {recipe.method}"), strict=True)
-        return HeldOut(
-            samples,
-            recipe,
-            np.concatenate([fold.test for fold in parts]),
-            np.repeat(np.arange(len(parts)), [len(fold.test) for fold in parts]),
-            np.concatenate([each.outputs for each in done]),
-            np.concatenate([each.predicted for each in done]),
-            float(np.mean([each.fit_s for each in done])),
-            float(np.median([each.predict_s for each in done])),
-            held_out_words(len(self.lessons)),
-            sum(tallies, Tally()),
-            frames,
-        )
+        more = {"parts": held_out_words(len(self.lessons)), "tally": sum(tallies, Tally()), "frames": frames}
+        return HeldOut.of_folds(samples, recipe, parts, done, **more)
 
     def notes(self, evaluation: HeldOut) -> Iterator[str]:
         """Yield what to bear in mind about the held-out scores."""
         samples, tally, alone = evaluation.samples, evaluation.tally, self.tally()
         assert tally is not None and samples.groups is not None
         if len(self.lessons) == 1:
-            yield "All is learned from one recording. Another part or set-up may score lower; add more to find out."
+            yield ONE_RECORDING
         for index, name in enumerate(samples.classes):
             if name != CLASS_NAMES[SOUND] and len(np.unique(samples.groups[samples.y == index])) == 1:
                 where = "place" if len(self.lessons) == 1 else "recording"

@@ -1,31 +1,37 @@
-"""The four jobs, as Python functions."""
+"""The four jobs, as Python functions. Each tells the kind of data, refuses what does not suit it, and hands it on."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
-from heatlens.errors import InputError
-from heatlens.io.tables import TableLike, read_table
-from heatlens.learn import Recipe, find_clusters, read_model
+from heatlens.errors import InputError, unknown
+from heatlens.features.images import DESCRIPTORS
+from heatlens.io.tables import TableLike
+from heatlens.learn import CLUSTERERS, METHODS, Recipe, read_model
 from heatlens.learn.catalogue import AUTO, method_named
 from heatlens.learn.evaluation import FOLDS
 from heatlens.learn.samples import Label
-from heatlens.training.boxes import BoxModel, asks_for_boxes, train_finder
-from heatlens.training.calibration_model import DepthModel, MapModel
-from heatlens.training.images import ImageModel, cluster_images, compare_images, train_images
-from heatlens.training.kinds import Kind, kind_of
-from heatlens.training.recording_model import RecordingModel
+from heatlens.text import flag
+from heatlens.training.images import cluster_images, compare_images, train_images
+from heatlens.training.kinds import DETECTORS, Kind, asks_for_boxes, kind_of
+from heatlens.training.manifest import OPTIONS
 from heatlens.training.recordings import Sources, cluster_recording, compare_recordings, train_recordings
-from heatlens.training.results import Clusters, Comparison, compared, recipes_for, trained
-from heatlens.training.table_model import TableModel, tested
-from heatlens.training.tables import Roles, features_of, samples_of
-from heatlens.training.unet import UNetModel, train_unet
+from heatlens.training.results import Clusters, Comparison
+from heatlens.training.table_model import cluster_table, compare_table, train_table
+from heatlens.training.tables import Roles
 
 Names = str | Sequence[str]
-MODEL_KINDS: dict[str, Any] = {
-    kind.KIND: kind for kind in (TableModel, ImageModel, BoxModel, RecordingModel, DepthModel, MapModel, UNetModel)
+MODELS = {
+    "table": "table_model:TableModel",
+    "images": "images:ImageModel",
+    "boxes": "boxes:BoxModel",
+    "recording": "recording_model:RecordingModel",
+    "depth": "calibration_model:DepthModel",
+    "map": "calibration_model:MapModel",
+    "unet": "unet:UNetModel",
 }
+"""The class of each kind of model, which is imported only when one is opened."""
 
 
 def train(
@@ -48,61 +54,64 @@ def train(
     boxes: str | os.PathLike[str] | None = None,
     **recordings: Any,
 ) -> Any:
-    """Learn to predict a column of a table from the others, and score that on held-out rows.
+    """Learn from a table, from images or from recordings, and score that on held-out samples.
 
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx or Parquet file, or a data frame. With columns ``recording`` and ``labels`` it is a manifest
-        of recordings. Or one recording.
+        A table (CSV, TSV, xlsx, Parquet or a data frame); a folder of images with a subfolder a class; a manifest,
+        which is a table with columns ``recording`` and ``labels``; or one recording.
     target
-        The column to predict, or several numeric ones.
+        The column to predict, or several numeric ones. For recordings, what to measure, such as ``depth_mm``.
     method, settings
         An entry of the catalogue, and its settings. A list is a set of values to search.
     group
-        A column such as a batch or a part. Rows that share its value are held out together.
+        What is held out together: a column such as a batch or a part; for images, "folder" or "prefix".
     ignore, keep
         Columns to leave out; columns to use although they look like an identifier or a copy of the target.
     task
         "classify" or "regress", where the target's values do not settle it.
     test
-        A further table, on which the finished model is scored once.
+        Further data of the same kind, on which the finished model is scored once.
     folds, seed
         The number of held-out parts, and the seed of all that is random.
     costs, false_alarm_rate, sound
         Decide by the cost of each (true, predicted) error, or so that this share of the `sound` class raises an alarm.
     features
-        For a folder of images, with a subfolder a class: the descriptors. By default they are chosen for you.
+        The descriptors of images. By default they are chosen for you.
     boxes
         Pascal VOC or COCO boxes round things in the images. The model then finds such things.
     **recordings
         For recordings: the set-up, as for `heatlens.inspect`; ``class_names``, by code; and for one, its ``labels``.
+
+    Returns
+    -------
+    A `heatlens.training.Model`, with ``predict``, ``save`` and ``report``.
     """
+    roles = Roles(_names(target), group, _names(ignore), _names(keep), task)
+    recordings, features, settings = _given(recordings), _names(features), settings or {}
     if boxes or asks_for_boxes(data, method):
-        if any((target, ignore, keep, task, costs, false_alarm_rate, sound, *recordings.values())):
+        from heatlens.training.boxes import train_finder
+
+        if any((target, ignore, keep, task, costs, false_alarm_rate, sound, recordings)):
             raise InputError("boxes name their own classes; columns, costs and a recording's set-up do not apply")
         if not isinstance(data, str | os.PathLike) or not isinstance(test, str | os.PathLike | None):
             raise InputError("things are found in images; give the folder that holds them")
-        return train_finder(data, boxes, method, _names(features), settings or {}, group, test, folds, seed)
-    recipe = Recipe(method, settings or {}, seed, costs or {}, false_alarm_rate, sound)
+        return train_finder(data, boxes, method, features, settings, group, test, folds, seed)
+    _require_for("train", [method])
+    recipe = Recipe(method, settings, seed, costs or {}, false_alarm_rate, sound)
     if recipe.method == "unet":
-        if any((set(_names(target)) - {"labels"}, ignore, keep, features, task == "regress")):
+        from heatlens.training.unet import train_unet
+
+        if any((set(roles.targets) - {"labels"}, ignore, keep, features, task == "regress")):
             raise InputError("unet learns classes from label images; it has no target, columns or descriptors")
         return train_unet(data, recipe, group, test, **recordings)
-    kind, table = kind_of(data, bool(recordings))
-    _require_usable([method], kind)
-    sources = _recordings(kind, table, recordings, target, group, task, ignore, keep)
-    if _of_images(kind, features, target, ignore, keep, task == "regress"):
-        return train_images(table, recipe, _names(features), settings or {}, group, test, folds)
-    if sources:
-        return train_recordings(sources, recipe, folds, test)
-    test_table = None if test is None else read_table(test)
-    roles = Roles(_names(target), group, _names(ignore), _names(keep), task or _only_task([method]))
-    samples, notes = samples_of(table, roles, one_class=recipe.one_class)
-    training = trained(table.source, samples, recipe, folds, notes)
-    if test_table is not None:
-        training = replace(training, test=tested(training, test_table))
-    return TableModel.of(training)
+    kind, data = _opened(data, [method], roles, features, recordings)
+    if kind == "table":
+        return train_table(data, roles.suited_to([method]), recipe, folds, test)
+    if kind == "images":
+        return train_images(data, recipe, features, settings, group, test, folds)
+    return train_recordings(Sources.of(kind, data, roles, **recordings), recipe, folds, test)
 
 
 def compare(
@@ -110,6 +119,7 @@ def compare(
     target: Names = (),
     methods: Names = (),
     *,
+    method: Names = (),
     settings: Mapping[str, Any] | None = None,
     group: str | None = None,
     ignore: Names = (),
@@ -125,20 +135,20 @@ def compare(
 ) -> Comparison:
     """Rank methods on the same held-out folds: those named, ``"all"``, or a usual set.
 
-    The options are those of `train`. A setting such as ``"svm.C"`` goes to one method.
+    `method` is the same as `methods`, and the other options are those of `train`.
+    A setting such as ``"svm.C"`` goes to one method.
     """
-    (kind, table), methods = kind_of(data, bool(recordings)), _names(methods)
-    _require_usable(methods, kind)
-    decision: dict[str, Any] = {"costs": costs or {}, "false_alarm_rate": false_alarm_rate, "sound": sound}
-    sources = _recordings(kind, table, recordings, target, group, task, ignore, keep)
-    if _of_images(kind, features, target, ignore, keep, task == "regress"):
-        return compare_images(table, methods, _names(features), settings or {}, group, folds, seed, **decision)
-    if sources:
-        return compare_recordings(sources, methods, settings or {}, folds, seed=seed, **decision)
-    roles = Roles(_names(target), group, _names(ignore), _names(keep), task or _only_task(methods))
-    samples, notes = samples_of(table, roles)
-    recipes = recipes_for(methods, samples.task, settings or {}, seed=seed, **decision)
-    return compared(table.source, samples, recipes, folds, notes)
+    roles = Roles(_names(target), group, _names(ignore), _names(keep), task)
+    recordings, features, settings = _given(recordings), _names(features), settings or {}
+    methods = [name.strip() for each in _names(methods) + _names(method) for name in each.split(",") if name.strip()]
+    _require_for("compare", methods)
+    shared: dict[str, Any] = {"seed": seed, "costs": costs or {}, "false_alarm_rate": false_alarm_rate, "sound": sound}
+    kind, data = _opened(data, methods, roles, features, recordings)
+    if kind == "table":
+        return compare_table(data, roles.suited_to(methods), methods, settings, folds, **shared)
+    if kind == "images":
+        return compare_images(data, methods, features, settings, group, folds, **shared)
+    return compare_recordings(Sources.of(kind, data, roles, **recordings), methods, settings, folds, **shared)
 
 
 def cluster(
@@ -153,63 +163,70 @@ def cluster(
     features: Names = (),
     **recordings: Any,
 ) -> Clusters:
-    """Find groups among the rows of a table: `k` of them, or as many as fit best."""
-    kind, table = kind_of(data, bool(recordings))
+    """Find `k` groups, or as many as fit best, among a table's rows, a folder's images or a recording's pixels.
+
+    The options are those of `train`.
+    """
+    roles = Roles(ignore=_names(ignore), keep=_names(keep))
+    recordings, features = _given(recordings), _names(features)
     settings = {**(settings or {}), **({} if k is None else {"k": k})}
-    sources = _recordings(kind, table, recordings, (), None, None, ignore, keep)
-    if _of_images(kind, features, ignore, keep):
-        return cluster_images(table, method, _names(features), settings, seed)
-    if sources:
-        return cluster_recording(sources, method, settings, seed)
-    columns, x, notes = features_of(table, Roles(ignore=_names(ignore), keep=_names(keep)))
-    return Clusters(table.source, find_clusters(x, method, settings, features=columns, seed=seed), columns, x, notes)
+    _require_for("cluster", [method])
+    kind, data = _opened(data, (), roles, features, recordings)
+    if kind == "table":
+        return cluster_table(data, roles, method, settings, seed)
+    if kind == "images":
+        return cluster_images(data, method, features, settings, seed)
+    return cluster_recording(Sources.of(kind, data, roles, **recordings), method, settings, seed)
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
     """Open a saved model. No code in the file is run, and its recorded answers are verified."""
     file = read_model(path)
-    if file.kind not in MODEL_KINDS:
+    if file.kind not in MODELS:
         raise InputError(f"{path} is a model of kind {file.kind!r}, from a newer Heatlens; upgrade to open it")
-    return MODEL_KINDS[file.kind](file)
+    module, _, name = MODELS[file.kind].partition(":")
+    return getattr(import_module(f"heatlens.training.{module}"), name)(file)
 
 
 def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names or ()]
 
 
-def _require_usable(methods: Sequence[str], kind: Kind) -> None:
-    for name in set(methods) - {"all"}:
-        method_named(name).require_usable("recordings" if kind in ("manifest", "recording") else kind)
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
 
 
-def _recordings(
-    kind: Kind, data: Any, given: Mapping[str, Any], target: Names, group: str | None, task: str | None, *columns: Names
-) -> Sources | None:
-    """Return what was said of recordings, if the data is that, and refuse options that do not apply to it."""
-    options = {key: value for key, value in given.items() if value is not None}
-    if kind not in ("manifest", "recording"):
-        if options:
-            raise InputError(f"{next(iter(options))} is no option for {'a table' if kind == 'table' else kind}")
-        return None
-    labels, class_names = options.pop("labels", None), options.pop("class_names", None)
-    sources = Sources(kind, data, options, labels, class_names, _names(target), group)
-    if any(columns):
-        raise InputError("--ignore and --keep name the columns of a table of readings, and these are recordings")
-    if task not in (None, sources.task):
-        raise InputError("recordings are classified by their labels, or regressed on what --target names")
-    return sources
+def _require_for(job: str, methods: Sequence[str]) -> None:
+    """Say where a name belongs, if `heatlens methods` lists it for another job."""
+    for name in (name.strip().lower().replace("_", "-") for name in methods):
+        if name in (CLUSTERERS if job == "cluster" else METHODS):
+            continue
+        if job == "train" and ("," in name or name == "all"):
+            raise InputError("train takes one method; to rank several, use compare")
+        for names, advice in (
+            (METHODS, "learns from labels; use it with train or compare"),
+            (CLUSTERERS, "needs no labels; use it with cluster"),
+            (DETECTORS, "learns from boxes; use it with train"),
+            (DESCRIPTORS, "describes images; name it with --features"),
+        ):
+            if name in names:
+                raise InputError(f"{name} {advice}")
 
 
-def _of_images(kind: str, features: Names, *for_tables: Any) -> bool:
-    """Tell whether the data is images, and refuse options that do not apply to it."""
-    if kind == "images" and any(for_tables):
+def _opened(
+    data: Any, methods: Sequence[str], roles: Roles, features: Sequence[str], recordings: Mapping[str, Any]
+) -> tuple[Kind, Any]:
+    """Do as `kind_of` does, and refuse the methods and options that do not apply to that kind."""
+    for key in recordings.keys() - {*OPTIONS, "labels", "class_names"}:
+        raise unknown("option", key, [*OPTIONS, "labels", "class_names", *(train.__kwdefaults__ or ()), "target"])
+    named = [method_named(name) for name in methods if name != "all"]
+    kind, data = kind_of(data, as_frames=bool(recordings))
+    for method in named:
+        method.require_usable(kind if kind in ("table", "images") else "recordings")
+    if kind == "table" and recordings:
+        raise InputError(f"{flag(next(iter(recordings)))} is for recordings, and this is a table of readings")
+    if kind == "images" and any((roles.targets, roles.ignore, roles.keep, roles.task == "regress")):
         raise InputError("images have no columns to name or regress; each one's class is the name of its subfolder")
     if kind != "images" and features:
         raise InputError("--features chooses the descriptors of images, and this is no folder of images")
-    return kind == "images"
-
-
-def _only_task(methods: Sequence[str]) -> str | None:
-    """Regression, where a method can do nothing else: a target of whole numbers is then no set of codes."""
-    only_regress = any(name != "all" and method_named(name).tasks == ("regress",) for name in methods)
-    return "regress" if only_regress else None
+    return kind, data

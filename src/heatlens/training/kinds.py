@@ -8,12 +8,19 @@ from typing import Any, Literal
 
 import numpy as np
 
+from heatlens.io.boxes import holds_boxes
 from heatlens.io.catalogue import FORMATS, HEAD_BYTES
-from heatlens.io.images import holds_images
+from heatlens.io.images import find_images, holds_images
 from heatlens.io.tables import Table, read_table
 from heatlens.recording import Recording
 
 Kind = Literal["table", "manifest", "recording", "images"]
+
+DETECTORS = {
+    "cascade": "Boosted cascade of Haar wavelets, with early rejection (stages=7)",
+    "window": "Sliding HOG window with hard negatives (rounds=2); --features or another --method then judges it",
+}
+"""The methods that learn from boxes."""
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,5}")
 
@@ -31,6 +38,17 @@ def kind_of(data: Any, as_frames: bool = False) -> tuple[Kind, Any]:
         return "recording", data
     table = read_table(data)
     return ("manifest", data) if _is_manifest(table) else ("table", table)
+
+
+def asks_for_boxes(folder: Any, method: str) -> bool:
+    """Tell whether a folder is to be learned from by its boxes: it has annotations, and no subfolders of classes."""
+    if method.strip().lower() in DETECTORS:
+        return True
+    if not (isinstance(folder, str | os.PathLike) and Path(folder).is_dir() and holds_images(Path(folder))):
+        return False
+    files = find_images(folder)
+    subfolders = {name.partition("/")[0].strip().casefold() for name in files.names if "/" in name}
+    return len(subfolders) < 2 and any(holds_boxes(files.root / name) for name in files.strays)
 
 
 def _holds_frames(path: Path) -> bool:

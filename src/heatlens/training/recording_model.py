@@ -1,60 +1,32 @@
 """Models whose input is a recording."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, require_version
 from heatlens.features import decay_stack
 from heatlens.inspection import Analysis
 from heatlens.inspection.revision import Revision
 from heatlens.inspection.taught import Rules, Taught
 from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED
-from heatlens.learn import ModelFile, Predictor, rules_of, write_model
+from heatlens.learn import ModelFile, rules_of
+from heatlens.text import listed
 from heatlens.training.kinds import kind_of
 from heatlens.training.manifest import entries_of
-from heatlens.training.results import write_text
+from heatlens.training.model import Model, PredictorModel, Reportable, unless_damaged
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Reportable(Protocol):
-    """What training leaves behind."""
-
-    def html(self) -> str:
-        """Return the report."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class InspectingModel:
-    """What every model of recordings can do. A kind of model adds `revise`."""
-
-    KIND: ClassVar[str]
-
-    file: ModelFile
-    training: Reportable | None = field(default=None)
+class InspectingModel(Model):
+    """What every model of recordings can do. Give it to `heatlens.inspect`."""
 
     @property
     def class_names(self) -> Mapping[int, str]:
         """The name of each code that its results can hold."""
         return CLASS_NAMES
-
-    @property
-    def score(self) -> float | None:
-        """The held-out balanced accuracy or R²; None for a model that was painted and never scored."""
-        return self.file.details.get("score")
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """All the held-out scores."""
-        return self.file.details.get("scores", {})
-
-    @property
-    def notes(self) -> list[str]:
-        """What to bear in mind about the training."""
-        return self.file.details.get("notes", [])
 
     def revise(self, analysis: Analysis) -> Revision:
         """Return the detector's findings as the model sees them. `heatlens.inspect` calls this."""
@@ -80,16 +52,6 @@ class InspectingModel:
                 rows.append({"recording": entry.name} | row | {"unfamiliar": bool(reason), "reason": reason})
         return pd.DataFrame(rows)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file."""
-        write_model(path, self.file)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the training's HTML report."""
-        if self.training is None:
-            raise InputError("a loaded or painted model holds no samples to report on; write the report when you train")
-        write_text(path, self.training.html())
-
     def _rows(self, revision: Revision) -> Iterator[dict[str, Any]]:
         for one in revision.findings.indications:
             answer = {"prediction": one.class_name, "confidence": one.measures.get("confidence")}
@@ -99,21 +61,20 @@ class InspectingModel:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RecordingModel(InspectingModel):
-    """A model of classes, from `heatlens.train` or `heatlens.load_model`. Give it to `heatlens.inspect`."""
+class RecordingModel(InspectingModel, PredictorModel):
+    """A model of the classes in recordings. Its `predictor` and `method` are those for pixels."""
 
     KIND = "recording"
+    PREDICTOR = "pixels"
 
     taught: Taught = field(init=False)
 
     def __post_init__(self) -> None:
-        try:
-            require_known_features(self.file)
+        with unless_damaged():
+            require_version("the model", self.file.details["features_version"], decay_stack.VERSION)
             taught = Taught(self.file.predictors, Rules(**self.file.details["rules"]))
-            if not all(0 <= code < NOT_INSPECTED for code in taught.class_names) or "pixels" not in taught.predictors:
-                raise KeyError("pixels")
-        except (KeyError, TypeError, AttributeError) as error:
-            raise InputError("the model is damaged; train it again") from error
+            if not (self.classes and all(0 <= code < NOT_INSPECTED for code in taught.class_names)):
+                raise KeyError("classes")
         object.__setattr__(self, "taught", taught)
 
     @classmethod
@@ -121,21 +82,6 @@ class RecordingModel(InspectingModel):
         """Return the model that holds what was taught, and a `summary` of its scores in plain values."""
         details = {"features_version": decay_stack.VERSION, "rules": asdict(taught.rules), **summary}
         return cls(ModelFile(cls.KIND, taught.predictors, details), training)
-
-    @property
-    def predictor(self) -> Predictor:
-        """The classifier of pixels."""
-        return self.file.predictors["pixels"]
-
-    @property
-    def method(self) -> str:
-        """The method and its settings, as chosen for the pixels."""
-        return str(self.predictor.recipe)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """The classes that were taught."""
-        return tuple(map(str, self.predictor.classes))
 
     @property
     def class_names(self) -> Mapping[int, str]:
@@ -149,11 +95,7 @@ class RecordingModel(InspectingModel):
     def revise(self, analysis: Analysis) -> Revision:
         return self.taught.revise(analysis)
 
-    def __repr__(self) -> str:
-        return f"<RecordingModel of {', '.join(self.classes)}: {self.method}>"
-
-
-def require_known_features(file: ModelFile) -> None:
-    """Refuse a model whose features mean something that this release does not know."""
-    if file.details["features_version"] > decay_stack.VERSION:
-        raise InputError("the model was written by a newer Heatlens; upgrade to open it")
+    def _learned(self) -> str:
+        details = self.file.details
+        source = f" from {details['defects']} defects and {details['samples']} pixels" if "defects" in details else ""
+        return listed(self.classes) + source

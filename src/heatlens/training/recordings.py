@@ -1,6 +1,5 @@
 """Train, compare and cluster on recordings."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,14 +14,16 @@ from heatlens.inspection.taught import features_of
 from heatlens.io.labels import FIRST_OWN_CLASS, NOT_INSPECTED, write_classes
 from heatlens.learn import Feature, Predictor, Recipe, diagnose
 from heatlens.learn.catalogue import method_named
-from heatlens.output import atomic_folder
+from heatlens.report.learning import cluster_page
+from heatlens.report.learning.recordings import Frame, cluster_gallery, cluster_pictures, recordings_page
 from heatlens.training.calibration import Calibration
-from heatlens.training.course import Course, HeldOut
+from heatlens.training.course import Course
 from heatlens.training.kinds import Kind, kind_of
 from heatlens.training.manifest import entries_of, name_of
 from heatlens.training.painting import CLUSTERED, cluster_stack
 from heatlens.training.recording_model import InspectingModel, RecordingModel
-from heatlens.training.results import Clusters, Comparison, Training, csv_text, recipes_for, write_text
+from heatlens.training.results import Clusters, Comparison, Training, ranked, recipes_for
+from heatlens.training.tables import Roles
 from heatlens.training.tallies import Tally
 
 if TYPE_CHECKING:
@@ -43,13 +44,24 @@ class Sources:
     targets: Sequence[str] = ()
     group: str | None = None
 
+    @classmethod
+    def of(
+        cls, kind: Kind, data: Any, roles: Roles, labels: Any = None, class_names: Any = None, **options: Any
+    ) -> "Sources":
+        """Return the sources, or refuse what was said of columns."""
+        sources = cls(kind, data, options, labels, class_names, roles.targets, roles.group)
+        if roles.ignore or roles.keep:
+            raise InputError("--ignore and --keep name the columns of a table of readings, and these are recordings")
+        if roles.task not in (None, sources.task):
+            raise InputError("recordings are classified by their labels, or regressed on what --target names")
+        return sources
+
     def read(self, recipes: Sequence[Recipe]) -> Course | Calibration:
         """Analyse the recordings: for a target's values if one is named, or else for classes."""
         if len(self.targets) > 1:
             raise InputError("a model of recordings has one target; train one for each")
         for recipe in recipes:
             method = method_named(recipe.method)
-            method.require_usable("recordings")
             if self.task not in method.tasks:
                 advice = "leave out --target" if self.task == "regress" else "name what it is to measure with --target"
                 raise InputError(f"{method.name} cannot {self.task}; {advice}, or choose another method")
@@ -75,9 +87,7 @@ class RecordingTraining(Training):
         summary |= {"test_scores": self.test_tally and self.test_tally.scores}
         return summary | ({"defects": tally.defects.total(), "found": tally.found} if tally else {})
 
-    def html(self, ranked: Sequence[Any] = ()) -> str:
-        from heatlens.report.learning.recordings import Frame, recordings_page
-
+    def html(self, ranking: Sequence[Any] = ()) -> str:
         evaluation: Any = self.evaluation
         tallies, frames, names = {}, [], {}
         if isinstance(course := self.study, Course):
@@ -88,7 +98,7 @@ class RecordingTraining(Training):
             evaluation = replace(evaluation, tally=None)
         diagnosis = diagnose(evaluation.samples if tallies else self.study.samples, self.predictor)
         return recordings_page(
-            self.source, self.predictor, evaluation, diagnosis, self.notes, tallies, frames, names, self.kinds, ranked
+            self.source, self.predictor, evaluation, diagnosis, self.notes, tallies, frames, names, self.kinds, ranking
         )
 
 
@@ -120,6 +130,8 @@ class RecordingClusters(Clusters):
         The ages of the bins, and the (clusters, bins) mean rise. A lock-in recording has none.
     """
 
+    MEMBERS = "pixels"
+
     image: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), repr=False)
     times: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
     curves: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), repr=False)
@@ -138,26 +150,16 @@ class RecordingClusters(Clusters):
         return pd.DataFrame({"cluster": np.arange(1, len(sizes) + 1), "pixels": sizes} | rises)
 
     def html(self) -> str:
-        from heatlens.report.learning import cluster_page
-        from heatlens.report.learning.recordings import cluster_gallery, cluster_pictures
-
-        galleries, first = (
-            [cluster_gallery(self.image)],
-            cluster_pictures(self.image, self.times, self.curves, self.units),
-        )
+        galleries = [cluster_gallery(self.image)]
+        first = cluster_pictures(self.image, self.times, self.curves, self.units)
         return cluster_page(self.source, self.clustering, self.features, self.x, self.notes, galleries, first)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write ``report.html``, ``clusters.csv`` and the label image ``clusters.png`` into a folder, or a file."""
-        if Path(path).suffix.lower() in (".html", ".csv"):
-            super().save(path)
-            return
+    def _fill(self, folder: Path) -> None:
+        """Also write ``clusters.png``, a label image."""
+        super()._fill(folder)
         codes = np.where(self.image > 0, self.image.astype(int) + FIRST_OWN_CLASS - 1, NOT_INSPECTED)
         names = {FIRST_OWN_CLASS + n: f"cluster {n + 1}" for n in range(len(self.clustering.sizes))}
-        with atomic_folder(path) as folder:
-            write_text(folder / "report.html", self.html())
-            write_text(folder / "clusters.csv", csv_text(self.table))
-            write_classes(folder / "clusters.png", codes, names)
+        write_classes(folder / "clusters.png", codes, names)
 
 
 def train_recordings(sources: Sources, recipe: Recipe, folds: int, test: Any = None) -> InspectingModel:
@@ -184,17 +186,9 @@ def compare_recordings(
 ) -> RecordingComparison:
     """Rank methods: by the defects that they find and name, less their false calls, and then by pixels."""
     recipes = recipes_for(methods, sources.task, settings, **shared)
-    study, evaluations, failures = sources.read(recipes), list[HeldOut](), []
-    for recipe in recipes:
-        try:
-            evaluations.append(study.evaluate(recipe, folds))
-        except InputError as error:
-            failures.append(error)
-    if not evaluations:
-        raise failures[0]
-    evaluations.sort(key=lambda each: (each.tally.false_calls - each.tally.named if each.tally else 0, -each.score))
-    notes = [*study.notes(evaluations[0]), *(f"Not compared: {error}." for error in failures)]
-    return RecordingComparison(name_of(sources.data), evaluations, notes, study)
+    study = sources.read(recipes)
+    evaluations, notes = ranked(lambda recipe: study.evaluate(recipe, folds), recipes)
+    return RecordingComparison(name_of(sources.data), evaluations, [*study.notes(evaluations[0]), *notes], study)
 
 
 def cluster_recording(sources: Sources, method: str, settings: Mapping[str, Any], seed: int) -> RecordingClusters:

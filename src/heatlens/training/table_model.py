@@ -1,128 +1,82 @@
-"""A model whose input is a table."""
+"""A model whose input is a table, and the jobs on tables."""
 
-import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from heatlens.errors import InputError
 from heatlens.io.tables import Table, TableLike, read_table
-from heatlens.learn import Evaluation, ModelFile, Predictor, Samples, rules_of, score_on, write_model
-from heatlens.learn.samples import Label
-from heatlens.training.results import Training, write_text
-from heatlens.training.tables import class_codes, matrix_of
+from heatlens.learn import ModelFile, Recipe, evaluate, find_clusters
+from heatlens.text import counted
+from heatlens.training.model import PredictorModel
+from heatlens.training.results import Clusters, Comparison, Training, ranked, recipes_for, trained
+from heatlens.training.tables import Roles, class_codes, features_of, identifiers_in, matrix_of, samples_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TableModel:
-    """A trained model, from `heatlens.train` or `heatlens.load_model`."""
+class TableModel(PredictorModel):
+    """A model that predicts columns of a table from its others."""
 
     KIND = "table"
-
-    file: ModelFile
-    training: Training | None = field(default=None)
-
-    @classmethod
-    def of(cls, training: Training) -> "TableModel":
-        """Return the model that a training gave."""
-        return cls(ModelFile(cls.KIND, {"rows": training.predictor}, training.summary()), training)
-
-    @property
-    def predictor(self) -> Predictor:
-        """The fitted pipeline, which works on arrays."""
-        return self.file.predictors["rows"]
-
-    @property
-    def method(self) -> str:
-        """The method and its settings, as chosen."""
-        return str(self.predictor.recipe)
+    PREDICTOR = "rows"
 
     @property
     def features(self) -> list[str]:
         """The columns that `predict` needs."""
         return [feature.name for feature in self.predictor.features]
 
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        """The classes; empty for regression."""
-        return self.predictor.classes
-
-    @property
-    def score(self) -> float:
-        """The held-out balanced accuracy, or R²."""
-        return self.file.details["score"]
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """All the held-out scores."""
-        return self.file.details["scores"]
-
-    @property
-    def notes(self) -> list[str]:
-        """What training left out, and why."""
-        return self.file.details["notes"]
-
-    @property
-    def rules(self) -> list[str]:
-        """The if-then rules of a `tree` or `id3` model."""
-        return rules_of(self.predictor)
-
     def predict(self, data: TableLike) -> "pd.DataFrame":
         """Return a row for each row of a table, in order. Its columns are found by name.
 
-        The result has ``prediction`` (or ``prediction_TARGET`` for each of several), ``probability_CLASS`` for each
-        class, ``low_90`` and ``high_90`` where the method gives intervals, ``unfamiliar``, and its ``reason``.
+        After any identifiers that training left out, the result has ``prediction`` (or ``prediction_TARGET`` for each
+        of several), ``probability_CLASS`` for each class, ``low_90`` and ``high_90`` where the method gives intervals,
+        ``unfamiliar``, and its ``reason``.
         """
         import pandas as pd
 
-        predictor = self.predictor
-        x = matrix_of(read_table(data), predictor.features)
-        outputs = predictor.outputs(x)
-        columns: dict[str, Any] = {}
-        if self.classes:
-            columns["prediction"] = np.array(self.classes, object)[predictor.decide(outputs)].tolist()
-            columns |= {f"probability_{name}": share for name, share in zip(self.classes, outputs.T, strict=True)}
-        else:
-            halves = predictor.half_widths(x)
-            for index, target in enumerate(predictor.targets):
-                suffix, values = f"_{target}" * (len(predictor.targets) > 1), outputs[:, index]
-                columns[f"prediction{suffix}"] = values
-                if halves is not None:
-                    columns[f"low_90{suffix}"] = values - halves[:, index]
-                    columns[f"high_90{suffix}"] = values + halves[:, index]
-        reasons = predictor.familiar.reasons(x, predictor.features)
-        columns |= {"unfamiliar": [bool(reason) for reason in reasons], "reason": reasons}
+        table = read_table(data)
+        answers = self._answers(matrix_of(table, self.predictor.features))
+        columns = {**identifiers_in(table, self.file.details.get("identifiers", ())), **answers}
         return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file."""
-        write_model(path, self.file)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the training's HTML report."""
-        if self.training is None:
-            raise InputError("a loaded model holds no samples to report on; write the report when you train")
-        write_text(path, self.training.html())
-
-    def __repr__(self) -> str:
-        return f"<TableModel of {', '.join(self.predictor.targets)}: {self.method}; held-out score {self.score:.3f}>"
+    def _learned(self) -> str:
+        columns = self.features[0] if len(self.features) == 1 else f"{len(self.features)} columns"
+        return f"{', '.join(self.predictor.targets)} from {columns}, in {counted(self.file.details['samples'], 'row')}"
 
 
-def tested(training: Training, table: Table) -> Evaluation:
-    """Score a training's predictor on a table that it has never seen."""
+def train_table(table: Table, roles: Roles, recipe: Recipe, folds: int, test: "TableLike | None") -> TableModel:
+    """Learn from a table, and score that on held-out rows and on any `test` table."""
+    apart = None if test is None else read_table(test)
+    samples, notes, identifiers = samples_of(table, roles, one_class=recipe.one_class)
+    training = trained(table.source, samples, recipe, folds, notes)
+    training = training if apart is None else _tested(training, apart)
+    details = training.summary() | {"identifiers": identifiers}
+    return TableModel(ModelFile(TableModel.KIND, {TableModel.PREDICTOR: training.predictor}, details), training)
+
+
+def compare_table(
+    table: Table, roles: Roles, methods: Sequence[str], settings: Mapping[str, Any], folds: int, **shared: Any
+) -> Comparison:
+    """Rank methods on the same folds of a table."""
+    samples, notes, _ = samples_of(table, roles)
+    recipes = recipes_for(methods, samples.task, settings, **shared)
+    evaluations, more = ranked(lambda recipe: evaluate(samples, recipe, folds), recipes)
+    return Comparison(table.source, evaluations, notes + more)
+
+
+def cluster_table(table: Table, roles: Roles, method: str, settings: Mapping[str, Any], seed: int) -> Clusters:
+    """Find groups among the rows of a table."""
+    features, x, notes, identifiers = features_of(table, roles)
+    names = {"row": np.arange(1, len(x) + 1), **identifiers_in(table, [n for n in identifiers if n != "row"])}
+    clustering = find_clusters(x, method, settings, features=features, seed=seed)
+    return Clusters(table.source, clustering, features, x, notes, names=names)
+
+
+def _tested(training: Training, table: Table) -> Training:
     predictor = training.predictor
     x = matrix_of(table, predictor.features)
-    if not predictor.classes:
-        y, classes = np.column_stack([table.numbers(name) for name in predictor.targets]), predictor.classes
-    else:
-        y, classes = class_codes(table, predictor.targets[0], predictor.classes)
-        if predictor.recipe.one_class:
-            y, classes = np.minimum(y, 1), predictor.classes
-        if classes != predictor.classes:
-            raise InputError(f"{table.source} has a class that the training data lacks: {classes[-1]!r}")
-    evaluation = score_on(predictor, Samples(x, y, predictor.features, classes, predictor.targets))
-    return replace(evaluation, recipe=training.evaluation.recipe)
+    if predictor.classes:
+        return training.tested(table.source, x, *class_codes(table, predictor.targets[0], predictor.classes))
+    return training.tested(table.source, x, np.column_stack([table.numbers(name) for name in predictor.targets]), ())

@@ -9,11 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 from heatlens.learn.detectors import Boxes, Ranking
 from heatlens.report.learning.canvas import colour, picture, short
 from heatlens.report.learning.galleries import Gallery, viewable
-from heatlens.report.learning.tables import Rows
+from heatlens.report.learning.tables import BOX_NAMES, Rows, score_pairs
 from heatlens.report.page import percent, render
+from heatlens.text import listed
 
 SMALLEST_PX = 600  # a smaller image is enlarged, so that labels fit
-NAMES = {"average_precision": "Average precision", "precision": "Precision", "recall": "Recall"}
 
 
 def boxes_page(
@@ -26,27 +26,22 @@ def boxes_page(
     """Return the report of a finder, from the `summary` that its model file holds."""
     return render(
         "learning/boxes.html",
-        title="Finding " + ", ".join(summary["classes"][:6]) + " and more" * (len(summary["classes"]) > 6),
+        title=f"Finding {listed(summary['classes'], 6)}",
         source=source,
         notes=summary["notes"],
-        scores=box_scores(summary["scores"]),
+        scores=score_pairs(summary["scores"]),
         facts=facts,
         table=class_table(summary["by_class"]),
         chart=picture("Precision and recall, as the threshold falls.", _curves, curves),
         galleries=galleries,
-        test=summary["test_scores"] and (box_scores(summary["test_scores"]), class_table(summary["test_by_class"])),
+        test=summary["test_scores"] and (score_pairs(summary["test_scores"]), class_table(summary["test_by_class"])),
     )
-
-
-def box_scores(scores: Mapping[str, float]) -> list[tuple[str, str]]:
-    """Return the name and text of each score."""
-    return [(label, f"{100 * scores[name]:.1f} %") for name, label in NAMES.items()]
 
 
 def class_table(by_class: Mapping[str, Mapping[str, float]]) -> Rows:
     """Return the scores of each class."""
-    rows = [[name, str(each["boxes"]), *(percent(each[key]) for key in NAMES)] for name, each in by_class.items()]
-    return ["Class", "Boxes", *NAMES.values()], rows
+    rows = [[name, str(each["boxes"]), *(percent(each[key]) for key in BOX_NAMES)] for name, each in by_class.items()]
+    return ["Class", "Boxes", *BOX_NAMES.values()], rows
 
 
 def marked_picture(

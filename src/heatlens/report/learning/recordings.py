@@ -11,9 +11,9 @@ from heatlens.learn import Diagnosis, Evaluation, Predictor, rules_of
 from heatlens.report.inspection.pictures import class_picture, hexadecimal
 from heatlens.report.learning.canvas import Picture, colour, picture
 from heatlens.report.learning.galleries import Gallery
-from heatlens.report.learning.pages import evidence
-from heatlens.report.learning.tables import Rows, ranking, score_text
-from heatlens.report.page import render
+from heatlens.report.learning.pages import evidence, loss_picture
+from heatlens.report.learning.tables import Rows, ranking, score_pairs, score_text
+from heatlens.report.page import number, render
 
 MOST_FRAMES = 12
 MOST_MAPS = 12
@@ -72,6 +72,34 @@ def recordings_page(
     )
 
 
+def unet_page(
+    source: str,
+    notes: Sequence[str],
+    facts: Sequence[tuple[str, str]],
+    scores: Mapping[str, float],
+    by_class: Mapping[str, tuple[int, float | None, float | None]],
+    losses: tuple[Sequence[float], Sequence[float]],
+    galleries: Sequence[Gallery],
+) -> str:
+    """Return the report of a U-Net. `by_class` has each one's pixels, and the network's and the detector's IoU."""
+    rows = [
+        [name, f"{count:,}", *(number(iou, ".2f") for iou in both)]
+        for name, (count, *both) in by_class.items()
+        if count
+    ]
+    return render(
+        "learning/unet.html",
+        title="U-Net",
+        source=source,
+        notes=notes,
+        scores=score_pairs(scores),
+        facts=facts,
+        table=(["Class", "Pixels", "Network's IoU", "Default detector's IoU"], rows),
+        losses=loss_picture(*losses),
+        galleries=galleries,
+    )
+
+
 def cluster_pictures(image: np.ndarray, times: np.ndarray, curves: np.ndarray, units: tuple[str, str]) -> list[Picture]:
     """Return the map of the clusters, and their mean curves."""
     caption = "The cluster of each pixel. Those that were not inspected are white."
@@ -87,8 +115,8 @@ def cluster_gallery(image: np.ndarray) -> Gallery:
     """Return the map of each cluster."""
     shares = np.bincount(image.ravel())[1:] / np.count_nonzero(image)
     maps = [
-        picture(f"Cluster {number}: {100 * share:.1f} % of the pixels.", _cluster_map, image, [number])
-        for number, share in enumerate(shares[:MOST_MAPS], 1)
+        picture(f"Cluster {label}: {100 * share:.1f} % of the pixels.", _cluster_map, image, [label])
+        for label, share in enumerate(shares[:MOST_MAPS], 1)
     ]
     return Gallery("Each cluster", "The largest is usually the sound material.", maps, large=True)
 

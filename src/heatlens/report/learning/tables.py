@@ -25,6 +25,7 @@ NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
+BOX_NAMES = {"average_precision": "Average precision", "precision": "Precision", "recall": "Recall"}
 
 
 def score_text(name: str, value: float) -> str:
@@ -38,7 +39,13 @@ def score_text(name: str, value: float) -> str:
 
 def score_pairs(scores: Mapping[str, float]) -> list[tuple[str, str]]:
     """Return the name and text of the main scores, the one that ranks methods first."""
-    return [(label, score_text(name, scores[name])) for name, label in NAMES.items() if name in scores]
+    names = BOX_NAMES if "average_precision" in scores else NAMES
+    return [(label, score_text(name, scores[name])) for name, label in names.items() if name in scores]
+
+
+def score_line(scores: Mapping[str, float]) -> str:
+    """Return the main scores on one line."""
+    return ", ".join(f"{label} {text}" for label, text in score_pairs(scores))
 
 
 def ranking(evaluations: Sequence[Evaluation]) -> Rows:

@@ -1,6 +1,6 @@
 """Learning to find things in images, from boxes drawn round them."""
 
-from heatlens.training.boxes.jobs import asks_for_boxes, train_finder
+from heatlens.training.boxes.jobs import train_finder
 from heatlens.training.boxes.model import BoxModel
 
-__all__ = ["BoxModel", "asks_for_boxes", "train_finder"]
+__all__ = ["BoxModel", "train_finder"]

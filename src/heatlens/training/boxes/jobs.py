@@ -11,7 +11,7 @@ import numpy as np
 from heatlens.errors import InputError, unknown
 from heatlens.features.images.base import whole
 from heatlens.io.boxes import holds_boxes
-from heatlens.io.images import find_images, holds_images, read_image
+from heatlens.io.images import find_images, read_image
 from heatlens.learn import ModelFile, Recipe
 from heatlens.learn.catalogue import AUTO
 from heatlens.learn.detectors import Boxes, Cascade, HogWindow, Lesson, Shapes, levelled, rankings
@@ -23,7 +23,6 @@ from heatlens.training.boxes.marked import Marked, read_marked
 from heatlens.training.boxes.model import BoxModel
 from heatlens.training.boxes.results import BoxTraining, Scored
 from heatlens.training.images.describing import Describer
-from heatlens.training.images.folders import class_codes
 
 Folder = str | os.PathLike[str]
 
@@ -31,16 +30,6 @@ SMALL_BOX_PX = 24  # images are reduced until the smaller boxes have this side: 
 MOST_PIXELS = 1_000_000_000  # of the images learned from, which are held in memory at 5 bytes a pixel
 JUDGED_IMAGES = 600
 _OWN_SETTINGS = {HogWindow.NAME: ("rounds", 0, 10), Cascade.NAME: ("stages", 1, 10)}
-
-
-def asks_for_boxes(folder: Any, method: str) -> bool:
-    """Tell whether a folder is to be learned from by its boxes: it has annotations, and no subfolders of classes."""
-    if method.strip().lower() in DETECTORS:
-        return True
-    if not (isinstance(folder, str | os.PathLike) and Path(folder).is_dir() and holds_images(Path(folder))):
-        return False
-    files = find_images(folder)
-    return len(class_codes(files.names)[1]) < 2 and any(holds_boxes(files.root / name) for name in files.strays)
 
 
 def train_finder(

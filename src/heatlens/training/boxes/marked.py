@@ -16,7 +16,8 @@ from heatlens.learn.detectors import Boxes
 from heatlens.learn.folds import split
 from heatlens.learn.recipe import SOUND_NAMES
 from heatlens.learn.threads import in_threads
-from heatlens.training.images.folders import groups_of, listed
+from heatlens.text import listed
+from heatlens.training.images.folders import groups_of
 from heatlens.training.tables import MOST_CLASSES
 
 
@@ -73,7 +74,7 @@ def read_marked(
         raise InputError(faults[0] if faults else f"there is no box in {boxes or folder}")
     if len(spelt) > MOST_CLASSES:
         raise InputError(f"the boxes have {len(spelt)} classes; Heatlens takes up to {MOST_CLASSES}")
-    notes = [f"Left out: {listed(faults, '. ')}."] * bool(faults)
+    notes = [f"Left out: {listed(faults, 5, '. ')}."] * bool(faults)
     if unmarked := sorted(set(files.names) - set(names)):
         notes.append(
             f"Left out, with no annotation: {listed(unmarked)}. Images with nothing in them go in a folder named sound."

@@ -1,6 +1,7 @@
 """A model that finds things in images."""
 
 import os
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,15 +12,15 @@ from PIL import Image
 
 from heatlens.errors import InputError
 from heatlens.io.images import as_image
-from heatlens.learn import ModelFile, write_model
 from heatlens.learn.threads import in_threads
 from heatlens.output import atomic_folder
 from heatlens.report.learning.boxes import marked_picture
+from heatlens.report.learning.tables import score_line
+from heatlens.text import listed
 from heatlens.training.boxes.finder import Finder
-from heatlens.training.boxes.results import BoxTraining
 from heatlens.training.images.describing import Picture
 from heatlens.training.images.model import pictures_of
-from heatlens.training.results import write_text
+from heatlens.training.model import Model, unless_damaged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,25 +29,19 @@ COLUMNS = ("file", "prediction", "score", "x_min", "y_min", "x_max", "y_max", "r
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BoxModel:
-    """A trained finder, from `heatlens.train` or `heatlens.load_model`."""
+class BoxModel(Model):
+    """A model that finds things in images. Its `score` is the mean average precision."""
 
     KIND = "boxes"
 
-    file: ModelFile
-    training: BoxTraining | None = None
     finder: Finder = field(init=False)
 
     def __post_init__(self) -> None:
-        try:
-            file = self.file
+        file = self.file
+        with unless_damaged():
             finder = Finder.restored(
                 file.details["finder"], file.predictors.get("judge"), file.weights, len(self.classes)
             )
-        except InputError:
-            raise
-        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"the model's detector is damaged ({error})") from error
         object.__setattr__(self, "finder", finder)
 
     @property
@@ -58,21 +53,6 @@ class BoxModel:
     def method(self) -> str:
         """The detector, and any judge."""
         return self.file.details["method"]
-
-    @property
-    def score(self) -> float:
-        """The mean over the classes of the held-out average precision."""
-        return self.file.details["score"]
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """The held-out average precision, and the precision and recall at the thresholds."""
-        return self.file.details["scores"]
-
-    @property
-    def notes(self) -> list[str]:
-        """What training left out, and what not to rely on."""
-        return self.file.details["notes"]
 
     def predict(
         self, data: Any, *, min_score: float | None = None, marked: str | os.PathLike[str] | None = None
@@ -119,15 +99,13 @@ class BoxModel:
         rows = [(name, self.classes[code], score, *corners, "") for code, score, corners in boxes]
         return rows or [(name, "", *[np.nan] * 5, "")]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file."""
-        write_model(path, self.file)
+    def _learned(self) -> str:
+        return f"to find {listed(self.classes)} in {self.file.details['images']} images"
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the training's HTML report."""
-        if self.training is None:
-            raise InputError("a loaded model holds no images to report on; write the report when you train")
-        write_text(path, self.training.html())
-
-    def __repr__(self) -> str:
-        return f"<BoxModel of {', '.join(self.classes)}: {self.method}; held-out average precision {self.score:.3f}>"
+    def _evidence(self) -> Iterator[str]:
+        details = self.file.details
+        yield f"Held out ({details['held_out_images']} images): {score_line(self.scores)}"
+        if len(self.classes) > 1:
+            yield from (f"  {name}: {score_line(scores)}" for name, scores in details["by_class"].items())
+        if details["test_scores"]:
+            yield f"Test set: {score_line(details['test_scores'])}"

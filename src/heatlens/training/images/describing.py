@@ -17,6 +17,7 @@ from heatlens.io.images import as_image
 from heatlens.learn import Feature, Predictor, Recipe
 from heatlens.learn.settings import tidy
 from heatlens.learn.threads import in_threads
+from heatlens.training.model import unless_damaged
 
 Picture = Path | np.ndarray
 
@@ -158,7 +159,7 @@ class Describer:
     @classmethod
     def restored(cls, stored: Mapping[str, Any], weights: Mapping[str, bytes]) -> Self:
         """Undo `stored` and `weights`, and verify that the descriptors still answer as they did."""
-        try:
+        with unless_damaged():
             describer = cls(dict(stored["settings"]), list(stored["choices"]), min(float(stored["area_px"]), 4096**2))
             for name, each in describer.descriptors.items():
                 if hasattr(each, "restore"):
@@ -167,10 +168,6 @@ class Describer:
                 then = np.array(stored["check"][name], float)
                 if len(now) != len(then) or np.linalg.norm(now - then) > CHECK_TOLERANCE * np.linalg.norm(then):
                     raise InputError(f"{name} no longer describes images as it did for this model; train it again")
-        except InputError:
-            raise
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError("the model's list of descriptors is damaged") from error
         return describer
 
 

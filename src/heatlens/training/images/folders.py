@@ -11,6 +11,7 @@ from heatlens.errors import InputError
 from heatlens.io.images import ImageFiles, read_image
 from heatlens.learn import UNLABELLED, Samples
 from heatlens.learn.samples import Label
+from heatlens.text import listed
 from heatlens.training.images.describing import Describer
 from heatlens.training.tables import MOST_CLASSES
 
@@ -40,7 +41,7 @@ def described(files: ImageFiles, describer: Describer, only: Sequence[str] = ())
         raise InputError(f"no image in {files.root} can be used: {faults[0]}")
     names = tuple(name for index, name in enumerate(files.names) if index not in faults)
     notes = [f"Left out, as no images: {listed(files.strays)}."] * bool(files.strays)
-    notes += [f"Left out: {listed(list(faults.values()), '; ')}."] * bool(faults)
+    notes += [f"Left out: {listed(list(faults.values()), 5, '; ')}."] * bool(faults)
     return Described(ImageFiles(files.root, names), describer, x, notes)
 
 
@@ -86,14 +87,8 @@ def samples_of(images: Described, group: str | None, seed: int) -> tuple[Samples
     twins = _twins(images)
     if copies := len(twins) - len(np.unique(twins)):
         notes.append(f"Copies of other images: {copies}. None was scored by a model that had learned its copy.")
-    positions = twins.reshape(-1, 1).astype(float) if copies else None
-    extractor = images.describer.assembly(seed)
-    return Samples(images.x, y, (), classes, ("class",), groups_of(names, group), positions, 0.5, extractor), notes
-
-
-def listed(names: Sequence[str], between: str = ", ", most: int = 5) -> str:
-    """Return the first few names, and a count of the rest."""
-    return between.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    groups, extractor = groups_of(names, group), images.describer.assembly(seed)
+    return Samples(images.x, y, classes=classes, groups=groups, extractor=extractor, twins=twins), notes
 
 
 def _twins(images: Described) -> np.ndarray:

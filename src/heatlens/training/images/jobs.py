@@ -5,16 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from heatlens.errors import InputError
-from heatlens.io.images import ImageFiles, find_images
-from heatlens.learn import Evaluation, ModelFile, Predictor, Recipe, Samples, find_clusters, score_on
+from heatlens.io.images import find_images
+from heatlens.learn import Evaluation, ModelFile, Recipe, evaluate, find_clusters
 from heatlens.training.images.describing import Describer
 from heatlens.training.images.folders import class_codes, described, require_classes, samples_of
 from heatlens.training.images.model import ImageModel
 from heatlens.training.images.results import ImageClusters, ImageComparison, ImageTraining
-from heatlens.training.results import compared, recipes_for, trained
+from heatlens.training.results import ranked, recipes_for, trained
 
 Folder = str | os.PathLike[str]
 
@@ -35,14 +32,15 @@ def train_images(
     images = described(files, describer)
     samples, notes = samples_of(images, group, recipe.seed)
     training = trained(images.source, samples, describer.shaped(replace(recipe, settings=settings)), folds, notes)
-    predictor, scored = images.describer.named(training.predictor), None
+    predictor = images.describer.named(training.predictor)
+    used = images.describer.used(predictor.extractor)
+    training = ImageTraining(training.source, predictor, training.evaluation, training.notes, images=images)
     if test_files:
-        scored, more = _tested(predictor, images.describer, test_files)
-        scored, notes = replace(scored, recipe=training.evaluation.recipe), [*training.notes, *more]
-        training = replace(training, notes=notes)
-    training = ImageTraining(training.source, predictor, training.evaluation, training.notes, scored, images=images)
-    details = training.summary() | {"descriptors": images.describer.stored(images.describer.used(predictor.extractor))}
-    file = ModelFile(ImageModel.KIND, {"images": predictor}, details, weights=images.describer.weights())
+        apart = described(test_files, images.describer, used)
+        training = training.tested(test_files.root, apart.x, *class_codes(apart.files.names, predictor.classes))
+        training = replace(training, notes=[*training.notes, *(f"Test set: {note}" for note in apart.notes)])
+    details = training.summary() | {"descriptors": images.describer.stored(used)}
+    file = ModelFile(ImageModel.KIND, {ImageModel.PREDICTOR: predictor}, details, weights=images.describer.weights())
     return ImageModel(file, training)
 
 
@@ -63,9 +61,13 @@ def compare_images(
     require_classes(files)
     images = described(files, describer)
     samples, notes = samples_of(images, group, seed)
-    own = {each.method: replace(samples, extractor=images.describer.assembly(seed, each.method)) for each in recipes}
-    comparison = compared(images.source, own, list(map(describer.shaped, recipes)), folds, notes)
-    return ImageComparison(**vars(comparison), images=images)
+
+    def on_own_view(recipe: Recipe) -> Evaluation:
+        own = replace(samples, extractor=images.describer.assembly(seed, recipe.method))
+        return evaluate(own, describer.shaped(recipe), folds)
+
+    evaluations, more = ranked(on_own_view, recipes)
+    return ImageComparison(images.source, evaluations, notes + more, images=images)
 
 
 def cluster_images(
@@ -77,15 +79,6 @@ def cluster_images(
     assembly = images.describer.assembly(seed).fit(images.x)
     x, columns = assembly.transform(images.x), images.describer.features(assembly)
     clustering = find_clusters(x, method, settings, features=columns, seed=seed)
-    return ImageClusters(images.source, clustering, columns, x, images.notes, images=images)
-
-
-def _tested(predictor: Predictor, describer: Describer, files: ImageFiles) -> tuple[Evaluation, list[str]]:
-    images = described(files, describer, describer.used(predictor.extractor))
-    y, classes = class_codes(images.files.names, predictor.classes)
-    if predictor.recipe.one_class:
-        y, classes = np.minimum(y, 1), predictor.classes
-    if classes != predictor.classes:
-        raise InputError(f"{files.root} has a class that the training images lack: {classes[-1]!r}")
-    samples = Samples(images.x, y, predictor.features, classes, extractor=predictor.extractor)
-    return score_on(predictor, samples), [f"Test set: {note}" for note in images.notes]
+    return ImageClusters(
+        images.source, clustering, columns, x, images.notes, names={"file": images.files.names}, images=images
+    )

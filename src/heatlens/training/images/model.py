@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +10,9 @@ import numpy as np
 
 from heatlens.errors import InputError
 from heatlens.io.images import find_images
-from heatlens.learn import Predictor
+from heatlens.text import listed
 from heatlens.training.images.describing import Describer, Picture
-from heatlens.training.table_model import TableModel
+from heatlens.training.model import PredictorModel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,16 +20,11 @@ if TYPE_CHECKING:
 CHUNK = 2048  # images whose descriptions are held at once
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ImageModel(TableModel):
-    """A trained model of images, from `heatlens.train` or `heatlens.load_model`."""
+class ImageModel(PredictorModel):
+    """A model that gives each image a class."""
 
     KIND = "images"
-
-    @property
-    def predictor(self) -> Predictor:
-        """The fitted pipeline, which works on descriptions."""
-        return self.file.predictors["images"]
+    PREDICTOR = "images"
 
     @cached_property
     def describer(self) -> Describer:
@@ -51,28 +45,23 @@ class ImageModel(TableModel):
         import pandas as pd
 
         names, pictures = pictures_of(data)
-        rows = [row for start in range(0, len(names), CHUNK) for row in self._rows(pictures[start : start + CHUNK])]
-        table = pd.DataFrame(rows, columns=["prediction", *(f"probability_{name}" for name in self.classes), "reason"])
-        if (table["prediction"] == "").all():
-            raise InputError(table["reason"][0])
+        answers, faults = [], dict[int, str]()
+        for start in range(0, len(names), CHUNK):
+            described, unread = self.describer.describe(chunk := pictures[start : start + CHUNK], self.features)
+            faults |= {start + index: fault for index, fault in unread.items()}
+            if rows := [start + index for index in range(len(chunk)) if index not in unread]:
+                answers.append(pd.DataFrame(self._answers(self.predictor.matrix(described)), rows))
+        if not answers:
+            raise InputError(faults[0])
+        if faults:
+            answers.append(pd.DataFrame({"prediction": "", "unfamiliar": True, "reason": faults}))
+        table = pd.concat(answers).sort_index()
         table.insert(0, "file", names)
-        table.insert(table.shape[1] - 1, "unfamiliar", table["reason"] != "")
         return table
 
-    def _rows(self, pictures: Sequence[Picture]) -> list[list[Any]]:
-        predictor, rows = self.predictor, []
-        described, faults = self.describer.describe(pictures, self.features)
-        if len(described):
-            x = predictor.matrix(described)
-            outputs, reasons = predictor.outputs(x), predictor.familiar.reasons(x, predictor.features)
-            answers = zip(predictor.decide(outputs), outputs, reasons, strict=True)
-            rows = [[self.classes[code], *shares, reason] for code, shares, reason in answers]
-        for index, fault in faults.items():
-            rows.insert(index, ["", *[np.nan] * len(self.classes), fault])
-        return rows
-
-    def __repr__(self) -> str:
-        return f"<ImageModel of {len(self.classes)} classes: {self.method}; held-out score {self.score:.3f}>"
+    def _learned(self) -> str:
+        classes, count = listed(self.classes), self.file.details["samples"]
+        return f"{classes} from {count} images, by {', '.join(self.features)}"
 
 
 def pictures_of(data: Any) -> tuple[list[str], list[Picture]]:

@@ -1,7 +1,6 @@
 """The results of jobs on images: those of tables, with pictures and file names."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from heatlens.report.learning import cluster_page, comparison_page, training_pag
 from heatlens.report.learning.galleries import Gallery, thumbnail
 from heatlens.training.images.folders import Described
 from heatlens.training.results import Clusters, Comparison, Training
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_MISTAKES = 18
 MOST_EXAMPLES = 6
@@ -52,14 +48,9 @@ class ImageComparison(Comparison):
 class ImageClusters(Clusters):
     """The clusters of a folder's images."""
 
+    MEMBERS = "images"
+
     images: Described = field(kw_only=True, repr=False)
-
-    @property
-    def table(self) -> "pd.DataFrame":
-        """A row an image, with its cluster."""
-        import pandas as pd
-
-        return pd.DataFrame({"file": self.images.files.names, "cluster": self.labels})
 
     def html(self) -> str:
         """Return the report, with typical images of each cluster."""

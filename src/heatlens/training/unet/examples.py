@@ -19,6 +19,7 @@ from heatlens.learn.deep.segmenter import Plate
 from heatlens.learn.threads import in_threads
 from heatlens.progress import watching
 from heatlens.simulation import simulate
+from heatlens.text import counted
 from heatlens.training.labels import require_frame_size
 from heatlens.training.manifest import Entry, analyses_of
 from heatlens.training.unet.channels import channels_of
@@ -108,7 +109,7 @@ def kept_apart(examples: Sequence[Example], seed: int) -> tuple[list[Example], l
         count = max(round(HELD_OUT_SHARE * len(parts)), 1)
         watched, scored, learned = np.split(random.permutation(parts), [count, 2 * count])
         sets = [[each for each in examples if each.part in some] for some in (learned, watched, scored)]
-        return sets[0], sets[1], sets[2], f"{len(sets[2])} whole plate{'s' * (len(sets[2]) > 1)}"
+        return sets[0], sets[1], sets[2], counted(len(sets[2]), "whole plate")
     roles, dealt = [], {False: 0, True: 0}
     for example in examples:
         zones = zones_of(example.labels)

@@ -53,7 +53,6 @@ def train_unet(
     """
     require_extra("unet")
     began, settings = perf_counter(), dict(recipe.settings)
-    options = {key: value for key, value in options.items() if value is not None}
     if recipe.costs or recipe.false_alarm_rate:
         raise InputError("unet calls the likeliest class, and takes neither costs nor a false-alarm rate")
     start = _start(settings.pop("start")) if "start" in settings else None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heatlens.detect import Findings
-from heatlens.errors import InputError
+from heatlens.errors import InputError, require_version
 from heatlens.features.decay_stack import is_mark
 from heatlens.inspection import Analysis
 from heatlens.inspection.revision import Revision
@@ -20,8 +20,9 @@ from heatlens.learn.deep.base import require_extra
 from heatlens.learn.settings import written
 from heatlens.learn.storage import CHECK_TOLERANCE
 from heatlens.maps import Map
-from heatlens.training.images.folders import listed
-from heatlens.training.recording_model import InspectingModel, Reportable
+from heatlens.text import counted, listed
+from heatlens.training.model import Reportable, unless_damaged
+from heatlens.training.recording_model import InspectingModel
 from heatlens.training.unet import channels
 from heatlens.training.unet.reading import Segmentation, revised, segmentation_of
 from heatlens.version import __version__
@@ -38,9 +39,8 @@ class UNetModel(InspectingModel):
     def __post_init__(self) -> None:
         require_extra("this model")
         details = self.file.details
-        try:
-            if details["channels_version"] > channels.VERSION:
-                raise InputError("the model was written by a newer Heatlens; upgrade to open it")
+        with unless_damaged():
+            require_version("the model", details["channels_version"], channels.VERSION)
             network, codes = Segmenter(layers=details["layers"]), list(self.class_names)
             network.channels_, network.class_count_ = channels.COUNT, len(codes)
             network.weights_ = self.file.weights["unet"]
@@ -48,10 +48,6 @@ class UNetModel(InspectingModel):
             if codes[:3] != list(CLASS_NAMES) or not all(0 <= code < NOT_INSPECTED for code in codes):
                 raise KeyError("classes")
             list(details["conditions"]["heating"])
-        except InputError:
-            raise
-        except Exception as error:  # damaged weights can fail in any way, in either library
-            raise InputError("the model is damaged; train it again") from error
         if not same:
             raise InputError("the model no longer gives its recorded answers; train it again")
         object.__setattr__(self, "network", network)
@@ -105,8 +101,8 @@ class UNetModel(InspectingModel):
         maps = (Map("network", "The network's chance of a flaw", "", chance),)
         return Revision(findings, self.class_names, maps, (*strange, *_disagreements(findings)), bool(strange))
 
-    def __repr__(self) -> str:
-        return f"<UNetModel of {', '.join(self.classes)}: {self.method}>"
+    def _learned(self) -> str:
+        return f"{listed(self.classes)} from {counted(self.file.details['samples'], 'plate')}"
 
 
 def _check_outputs(network: Segmenter) -> np.ndarray:
@@ -125,4 +121,4 @@ def _disagreements(findings: Findings) -> list[str]:
             one.id for one in flaws if "confidence" not in one.measures
         ],
     }
-    return [sentence.format(listed(list(map(str, ids)))) for sentence, ids in sentences.items() if ids]
+    return [sentence.format(listed(ids)) for sentence, ids in sentences.items() if ids]

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from heatlens.io.labels import NOT_INSPECTED, PALETTE, SOUND
+from heatlens.report.learning.galleries import Gallery, thumbnail
+from heatlens.report.learning.recordings import unet_page
 from heatlens.training.unet.channels import TIMES
 from heatlens.training.unet.examples import Example
 from heatlens.training.unet.reading import flawed
@@ -54,13 +56,6 @@ class UNetTraining:
 
     def html(self) -> str:
         """Return the report."""
-        from heatlens.report.learning.galleries import Gallery, thumbnail
-        from heatlens.report.learning.pages import loss_picture
-        from heatlens.report.learning.tables import score_pairs
-        from heatlens.report.page import NOT_KNOWN, number, render
-
-        def text(overlap: float | None) -> str:
-            return NOT_KNOWN if overlap is None else number(overlap, ".2f")
 
         def wrong_pixels(pair: tuple[Example, np.ndarray]) -> int:
             return int(((pair[0].labels != pair[1]) & (pair[0].labels != NOT_INSPECTED)).sum())
@@ -72,18 +67,7 @@ class UNetTraining:
             pictures = [thumbnail(example.images[len(TIMES) - 3].astype(np.float32), "Contrast, late")]
             pictures += [thumbnail(PALETTE[codes[example.window]], name) for name, codes in maps.items()]
             galleries.append(Gallery("Held-out plates, worst first" * (not galleries), example.name, pictures))
-        rows = [[name, f"{count:,}", *map(text, both)] for name, (count, *both) in scored.by_class.items() if count]
-        return render(
-            "learning/unet.html",
-            title="U-Net",
-            source=self.source,
-            notes=self.notes,
-            scores=score_pairs(scored.scores),
-            facts=self.facts,
-            table=(["Class", "Pixels", "Network's IoU", "Default detector's IoU"], rows),
-            losses=loss_picture(*self.losses),
-            galleries=galleries,
-        )
+        return unet_page(self.source, self.notes, self.facts, scored.scores, scored.by_class, self.losses, galleries)
 
 
 def _overlap(true: np.ndarray, called: np.ndarray) -> float | None:
