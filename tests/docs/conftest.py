@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 import heatlens
 from heatlens import io
 from heatlens.io.labels import write_classes
+from heatlens.learn import METHODS
 from heatlens.physics.materials import material
 from heatlens.physics.scene import Camera, Flaw, Heating, Mark, Plate, Scene
 from heatlens.physics.shapes import Shape
@@ -156,6 +158,7 @@ limits = [{max_diameter_mm = 10}]
 # A name is made when an example that mentions it is about to run. "PAGE:NAME" holds for that page alone.
 MAKERS = {
     "plate.seq part.seq door-17.seq": recording,
+    "plate.acme": lambda path: path.write_bytes(b"ACME" + bytes(3 * 240 * 320 * 2)),
     "calibration.seq": lambda path: recording(path, 0, 6),
     "left.seq": lambda path: view(path, 0),
     "right.seq": lambda path: view(path, 40),
@@ -187,6 +190,7 @@ MAKERS = {
 def provide(tmp_path, monkeypatch):
     """Work in an empty folder, and return the function that puts a page's stand-ins there, by name."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     makers = {name: maker for names, maker in MAKERS.items() for name in names.split()}
 
     def provide(page, names):
@@ -194,4 +198,5 @@ def provide(tmp_path, monkeypatch):
             if (maker := makers.get(f"{page}:{name}", makers.get(name))) and not (tmp_path / name).exists():
                 maker(tmp_path / name)
 
-    return provide
+    with patch.dict(METHODS):  # an example adds one
+        yield provide

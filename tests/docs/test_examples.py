@@ -3,13 +3,16 @@
 | Block           | Is |
 | python          | Run. A page's blocks share their names |
 | sh, console     | Run, a line at a time. A comment that starts with "exit N" states the line's exit status |
-| toml, csv, json | Read by the reader that it is for. After a line that ends in "`NAME`:", it is also saved as NAME |
+| toml, csv, json | Read by the reader that it is for. A pyproject.toml's entry points are installed |
 | text            | Output or a diagram |
 
+A block after a line that ends in "`NAME`:" is also saved as NAME.
 conftest.py has the stand-ins for the files that they name.
 """
 
 import ast
+import configparser
+import importlib
 import json
 import re
 import shlex
@@ -111,13 +114,25 @@ def run_python(code, names, page, provide):
 
 
 def read_file(kind, code, path):
-    path.write_text(code, encoding="utf-8")
     if kind == "json":
         return json.loads(code)
     if kind == "csv":
         return read_table(path).names
     tables = tomllib.loads(code)
-    return tables if "project" in tables else read_scene(path) if "plate" in tables else read_procedure(path, tables)
+    if "project" in tables:
+        return install(tables["project"])
+    return read_scene(path) if "plate" in tables else read_procedure(path, tables)
+
+
+def install(project):
+    """Leave in the working folder, which is on the path, what pip would for a project's entry points."""
+    (folder := Path(f"{project['name'].replace('-', '_')}-{project['version']}.dist-info")).mkdir()
+    (folder / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    (points := configparser.ConfigParser()).read_dict(project["entry-points"])
+    with (folder / "entry_points.txt").open("w") as file:
+        points.write(file)
+    importlib.invalidate_caches()
+    return points.sections()
 
 
 def read_procedure(path, tables):
@@ -130,13 +145,15 @@ def read_procedure(path, tables):
 def test_the_examples_run(page, provide, cli):
     names = {"__name__": "__main__", **GIVEN}
     for kind, name, code in blocks(page):
+        file = Path(name if name and name.endswith({"python": ".py"}.get(kind, f".{kind}")) else f"example.{kind}")
+        file.write_text(code, encoding="utf-8")
         if kind == "python":
             run_python(code, names, page, provide)
         elif kind in ("sh", "console"):
             for words, comment in lines(code):
                 run_command(words, comment, page, provide, cli)
         elif kind in ("toml", "csv", "json"):
-            assert read_file(kind, code, Path(name if name and name.endswith(f".{kind}") else f"example.{kind}"))
+            assert read_file(kind, code, file)
         else:
             assert kind == "text", f"say what language this block is in:\n{code}"
 
@@ -155,3 +172,8 @@ def test_each_exception_is_still_needed():
         for words, _ in lines(code)
     )
     assert [pattern for pattern in PARSED_ONLY if not re.search(pattern, text, re.M)] == []
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: heatlens\.(\S+)", (ROOT / "docs/reference.md").read_text(encoding="utf-8"), re.M)
+    assert set(heatlens.__all__) - {"__version__", *listed} == set()
