@@ -118,6 +118,7 @@ def test_identifiers_and_copies_of_the_target_are_left_out():
         "name": [f"p{index}" for index in range(80)],
         "when": [f"2024-03-{index // 8 + 1:02}" for index in range(80)],
         "verdict": np.where(state == "sound", "ship", "scrap"),
+        "Comment": ["scrapped", "see photo"] * 3 + [""] * 74,
         "flag": (state == "sound") * 1,
         "noise": random.normal(size=80),
         "state": state,
@@ -156,6 +157,13 @@ def test_results_name_their_rows(cli, folder, parts):
     assert heatlens.load_model("m").predict(parts[["force", "shift"]]).columns[0] == "prediction"
 
 
+def test_statistics_at_the_foot_are_no_samples(tmp_path):
+    rows = "".join(f"{('good', 'average')[n % 2]},{n % 2 + n / 100}\n" for n in range(12))
+    (tmp_path / "t.csv").write_text(f"grade,x\n{rows}\nMean,0.5\nMax:,1.1\n")
+    model = heatlens.train(tmp_path / "t.csv", "grade", "naive-bayes")
+    assert (model.classes, len(model.predict(tmp_path / "t.csv"))) == (("average", "good"), 12)
+
+
 def test_python_takes_the_words_of_the_command_line(parts):
     assert set(heatlens.compare(parts, "state", method="tree,knn").table.method) == {"tree", "knn"}
     with pytest.raises(heatlens.InputError, match="did you mean 'settings'"):
@@ -169,7 +177,9 @@ def test_a_written_table_reads_back(tmp_path_factory, rows):
     with path.open(encoding="utf-8-sig", newline="") as file:
         header, *read = csv.reader(file)
     assert (header, [text for text, _ in read]) == (['a,"b"', "value"], [text for text, _ in rows])
-    np.testing.assert_allclose([float(cell or "nan") for _, cell in read], [value for _, value in rows], 1e-8, 1e-290)
+    values = np.array([value for _, value in rows])
+    finest = 1e-15 * np.nanmax([1e-270, *abs(values)])
+    np.testing.assert_allclose([float(cell or "nan") for _, cell in read], values, 1e-8, finest)
 
 
 def test_a_table_pasted_twice_scores_no_better():

@@ -90,7 +90,9 @@ def _train(arguments: argparse.Namespace) -> None:
 
 def _compare(arguments: argparse.Namespace) -> None:
     out = _result_path(arguments, "comparison")
-    _show(load_training().compare(arguments.data, methods=arguments.method, **learning_options(arguments)), out)
+    comparison = load_training().compare(arguments.data, methods=arguments.method, **learning_options(arguments))
+    _show(comparison, out)
+    print(f"For a model of the first, run train with --method {comparison.evaluations[0].recipe.method} --out MODEL")
 
 
 def _cluster(arguments: argparse.Namespace) -> None:

@@ -80,8 +80,11 @@ class Diagnosis:
     development_loss_by_epoch: Sequence[float] = ()
 
 
-def diagnose(samples: Samples, predictor: Predictor) -> Diagnosis:
-    """Gather the evidence about a predictor, from some of the samples (those of its `Evaluation`)."""
+def diagnose(samples: Samples, predictor: Predictor, families: Sequence[str] = ()) -> Diagnosis:
+    """Gather the evidence about a predictor, from some of the samples (those of its `Evaluation`).
+
+    Given the name of each feature's family, importance is that of whole families.
+    """
     recipe, learner = predictor.recipe, predictor.pipeline[-1]
     learner = learner if predictor.classes else learner.estimators_[0]
     if isinstance(learner, Network):  # its own curves tell of over-fitting, without twenty more trainings
@@ -90,7 +93,7 @@ def diagnose(samples: Samples, predictor: Predictor) -> Diagnosis:
     folds = split(few, CURVE_FOLDS)
     with quietly():
         return Diagnosis(
-            _importance(few, recipe, folds),
+            _importance(few, recipe, folds, families or [feature.name for feature in few.features]),
             _learning_curve(few, recipe, folds),
             _complexity_curve(few, recipe, folds),
             _regions(few, predictor),
@@ -100,33 +103,33 @@ def diagnose(samples: Samples, predictor: Predictor) -> Diagnosis:
         )
 
 
-def _importance(samples: Samples, recipe: Recipe, folds: list[Fold]) -> dict[str, float]:
-    width, classes = samples.x.shape[1], len(samples.classes)
+def _importance(samples: Samples, recipe: Recipe, folds: list[Fold], families: Sequence[str]) -> dict[str, float]:
+    names, family = np.unique(families, return_inverse=True)
+    count, width, classes = len(names), samples.x.shape[1], len(samples.classes)
 
     def growth(fold: Fold) -> np.ndarray:
         try:
             pipeline = fit_pipeline(samples.take(fold.train), recipe)
         except InputError:  # settings that suit all the samples may not suit a part
-            return np.zeros(width)
-        held = samples.take(fold.test).thinned(min(200, SHUFFLED_CELLS // width**2), recipe.seed)
-        copies = np.tile(held.x, (width + 1, 1, 1))
-        for feature in range(width):
-            copies[feature, :, feature] = np.random.default_rng(recipe.seed).permutation(held.x[:, feature])
-        outputs = outputs_of(pipeline, copies.reshape(-1, width), classes).reshape(width + 1, len(held), -1)
+            return np.zeros(count)
+        held = samples.take(fold.test).thinned(min(200, SHUFFLED_CELLS // (count * width) + 1), recipe.seed)
+        shuffled = np.random.default_rng(recipe.seed).permutation(held.x)
+        copies = np.where(family == np.arange(count + 1)[:, None, None], shuffled, held.x)  # the last is as it was
+        outputs = outputs_of(pipeline, copies.reshape(-1, width), classes).reshape(count + 1, len(held), -1)
         errors = outputs - np.eye(classes)[held.y] if classes else (outputs - held.y) / np.nanstd(samples.y, axis=0)
         losses = (errors**2).sum(axis=2).mean(axis=1)
         return losses[:-1] - losses[-1]
 
-    if width > MOST_SHUFFLED or not folds:
+    if count > MOST_SHUFFLED or not folds:
         return {}
     mean = np.mean(in_threads(growth, folds, "Weighing features"), axis=0)
-    return {samples.features[index].name: float(mean[index]) for index in np.argsort(-mean)}
+    return {str(names[index]): float(mean[index]) for index in np.argsort(-mean)}
 
 
 def _learning_curve(samples: Samples, recipe: Recipe, folds: list[Fold]) -> Curve | None:
     full = min((len(fold.train) for fold in folds), default=0)
     sizes = sorted({size for size in (full // 8, full // 4, full // 2, full) if size >= 4})
-    return _curve(samples, folds, "samples learned from", {size: (recipe, size) for size in sizes})
+    return _curve(samples, folds, "Samples learned from", {size: (recipe, size) for size in sizes})
 
 
 def _complexity_curve(samples: Samples, recipe: Recipe, folds: list[Fold]) -> Curve | None:

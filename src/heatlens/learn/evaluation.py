@@ -97,7 +97,7 @@ class Evaluation:
     @property
     def held_out(self) -> str:
         """What was held out, in words."""
-        parts = "whole groups" if is_grouped(self.samples) else "blocks in row order"
+        parts = "whole groups" if is_grouped(self.samples) else "blocks in order"
         scored = f", {len(self.rows):,} samples scored" * int(len(self.rows) < self.samples.labelled.sum())
         return f"{parts}, {len(np.unique(self.fold))} folds{scored}"
 

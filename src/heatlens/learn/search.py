@@ -16,7 +16,7 @@ from heatlens.learn.settings import SEQUENCES
 from heatlens.learn.trials import Trial, fit_pipeline, try_out
 
 SEARCH_SAMPLES = 3000  # settings that suit this many suit more
-MANY_SAMPLES = 30_000  # from here, auto tries only the methods that learn from all of them, and boosted trees first
+MANY_SAMPLES = 30_000  # from here, auto tries boosted trees in place of the methods that are slow on many
 RANDOM_TRIES = 10
 MAX_GRID = 500
 BUDGET_CELLS = 5e6  # auto tries as many methods as make this many cells in all, but never fewer than FEWEST_TRIED
@@ -50,6 +50,7 @@ _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("boosted-trees", {}),
     ],
 }
+_SLOW_ON_MANY = ("svm", "knn", "locally-weighted")
 _LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
     "forest": {"trees": 20},
     "boosted-trees": {"trees": 40, "learning_rate": 0.2},
@@ -110,7 +111,7 @@ def _choose_method(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial
         for name, settings in listed
         if (has_pattern or settings.get("scale") != "pattern")
         and not ("scale" in settings and "scale" in recipe.settings)
-        and count <= max(MANY_SAMPLES, method_named(name).sampled_to)
+        and (count <= MANY_SAMPLES or name not in _SLOW_ON_MANY)
         and len(samples.features) ** settings.get("degree", 0) < 2000
     ][: max(FEWEST_TRIED, int(BUDGET_CELLS / samples.x.size))]
     light = [replace(each, settings={**each.settings, **_LIGHTER.get(each.method, {})}) for each in candidates]

@@ -16,6 +16,7 @@ COPY_CORRELATION = 0.9999  # a copy in another unit, rounded; no sensor agrees s
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(^|\s)(id|uuid|guid|serial|s n|sn|barcode)( (no|nr|number))?$|^id (?!mm|cm|in)")
 _NAMES_A_COUNTER = re.compile(r"(^|\s)(no|nr|number|row|index|sample|unnamed \d+|timestamp|date|datetime)$")
+_NAMES_REMARKS = re.compile(r"(^|\s)(comment|remark|note|memo)s?$")
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d{2}|\d{1,2}[ -][^\W\d]{3,9}\.?[ -]\d{2,4}|\w+ \d+, \d{4}"
 )
@@ -36,6 +37,8 @@ def why_no_feature(feature: Feature, values: np.ndarray, ordered_targets: bool) 
     if whole and (_NAMES_AN_IDENTIFIER.search(words) or (_NAMES_A_COUNTER.search(words) and distinct == len(known))):
         return IDENTIFIER
     if feature.categories:
+        if _NAMES_REMARKS.search(words) and 2 * len(known) < len(values):
+            return "it holds remarks"
         if all(_DATE.match(category) for category in feature.categories):
             return "it is a date or time"
         if distinct == len(known) or (len(known) >= TELLING_SAMPLES and distinct > len(known) / 2):

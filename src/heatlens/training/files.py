@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DIGITS = 9
+COLUMN_DIGITS = 15  # below its column's largest value, beyond which a value such as a chance of 1e-140 is written 0
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
@@ -38,7 +39,9 @@ def _cells(column: "pd.Series") -> Any:
     values = column.to_numpy()
     if column.dtype.kind == "f":
         with np.errstate(all="ignore"):
-            scale = 10 ** np.clip(DIGITS - 1 - np.floor(np.log10(np.abs(values), dtype=float)), 0, 300)
+            orders = np.floor(np.log10(np.abs(values), dtype=float))
+            finest = COLUMN_DIGITS - orders.max(where=np.isfinite(orders), initial=-280)
+            scale = 10 ** np.minimum(DIGITS - 1 - orders, finest).clip(0)
         values = np.round(values * scale) / scale
     return pyarrow.array(values, from_pandas=True).cast("string")
 

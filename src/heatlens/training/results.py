@@ -139,7 +139,10 @@ class Comparison(_Result):
         header, rows = ranking(self.evaluations)
         first, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
         lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (header, *rows)]
-        return "\n".join([f"Held out: {self.evaluations[0].held_out}", *lines, *self.notes])
+        best = self.evaluations[0]
+        columns = [feature.name for feature in best.samples.features]
+        start = [f"Features: {listed(columns, 12)}"] * bool(columns) + [f"Held out: {best.held_out}"]
+        return "\n".join([*start, *lines, *self.notes])
 
     def _repr_html_(self) -> str:
         return self.table.to_html(index=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from heatlens.io.tables import Table, TableLike, read_table
 from heatlens.learn import ModelFile, Recipe, evaluate, find_clusters
-from heatlens.text import counted
+from heatlens.text import counted, listed
 from heatlens.training.model import PredictorModel
 from heatlens.training.results import Clusters, Comparison, Training, ranked, recipes_for, trained
 from heatlens.training.tables import Roles, class_codes, features_of, identifiers_in, matrix_of, samples_of
@@ -42,8 +42,8 @@ class TableModel(PredictorModel):
         return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
 
     def _learned(self) -> str:
-        columns = self.features[0] if len(self.features) == 1 else f"{len(self.features)} columns"
-        return f"{', '.join(self.predictor.targets)} from {columns}, in {counted(self.file.details['samples'], 'row')}"
+        rows = counted(self.file.details["samples"], "row")
+        return f"{', '.join(self.predictor.targets)} in {rows}, from {listed(self.features, 12)}"
 
 
 def train_table(table: Table, roles: Roles, recipe: Recipe, folds: int, test: "TableLike | None") -> TableModel:

@@ -12,7 +12,7 @@ from heatlens.io.tables import Table, fold
 from heatlens.learn import UNLABELLED, Feature, Samples
 from heatlens.learn.catalogue import method_named
 from heatlens.learn.samples import Label
-from heatlens.text import listed
+from heatlens.text import counted, listed
 from heatlens.training.columns import (
     CONSTANT,
     COUNTER,
@@ -78,7 +78,7 @@ def samples_of(table: Table, roles: Roles, one_class: bool = False) -> tuple[Sam
     groups = _groups(table, roles.group, targets) if roles.group else None
     samples = Samples(x, y, features, classes, targets or ("class",), groups, twins=_twins(x))
     if unlabelled := int((~samples.labelled).sum()):
-        notes.append(f"{unlabelled} of the {len(table)} rows have no {' or no '.join(targets)}, and are not scored.")
+        notes.append(f"Not scored: {counted(unlabelled, 'row')} of {len(table)}, with no {' or no '.join(targets)}.")
     return samples, notes + _cautions(samples), identifiers
 
 

@@ -8,6 +8,7 @@ from heatlens.io.tables.table import Table, fold
 
 HEAD_ROWS = 200  # the longest preamble that an instrument writes is far shorter
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
+_STATISTICS = {"average", "avg", "mean", "median", "min", "minimum", "max", "maximum", "std dev", "stdev", "mittelwert"}
 
 
 def table_in(grid: np.ndarray, lines: np.ndarray, source: str, separator: str = "") -> Table:
@@ -70,7 +71,9 @@ def _without_trimmings(grid: np.ndarray, rows: np.ndarray) -> np.ndarray:
         last = grid[rows[-1]]
         cells = last[last != ""].tolist()
         is_note = len(cells) == 1 and (middle != "").sum() > 1 and _is_prose(cells[0])
-        if not (is_note or fold(cells[0]).rstrip(":") in _TOTALS):
+        word = fold(cells[0]).rstrip(":.")  # a grade may be "average" too, but then not in the last row alone
+        is_statistic = word in _STATISTICS and not (grid[rows[:-1], (last != "").argmax()] == cells[0]).any()
+        if not (is_note or is_statistic or word in _TOTALS):
             break
         rows = rows[:-1]
     return rows

@@ -12,8 +12,13 @@ from heatlens.report.learning.canvas import Picture, picture
 from heatlens.report.learning.galleries import Gallery
 from heatlens.report.learning.tables import NAMES, breakdown, ranking, score_pairs, score_text
 from heatlens.report.page import NOT_KNOWN, number, render
+from heatlens.text import listed
 
 MOST_PROFILED = 25
+_MEANINGS = {
+    "balanced_accuracy": "Balanced accuracy is the mean over the classes of the share called right.",
+    "r2": "R² is the share of the variance that is explained: 1 is perfect, and 0 is no better than the mean.",
+}
 
 
 def training_page(
@@ -28,7 +33,7 @@ def training_page(
     """Return the report of one trained model."""
     values = evidence(predictor, evaluation, diagnosis) | {"galleries": galleries}
     tested = test and {"scores": score_pairs(test.scores), "table": breakdown(test), "pictures": _scored(test)[:2]}
-    title = f"Model of {', '.join(predictor.targets)}"
+    title = f"Model of {_subject(predictor)}"
     return render("learning/training.html", title=title, source=source, notes=notes, test=tested, **values)
 
 
@@ -47,7 +52,7 @@ def comparison_page(
     chart = picture("Held-out score, and its standard deviation among folds.", plots.bars, scores, label, spreads)
     return render(
         "learning/comparison.html",
-        title=f"Methods for {', '.join(best.targets)}",
+        title=f"Methods for {_subject(best)}",
         source=source,
         notes=notes,
         ranking=ranking(evaluations),
@@ -98,7 +103,11 @@ def evidence(predictor: Predictor, evaluation: Evaluation, diagnosis: Diagnosis)
     headline = HEADLINE[evaluation.samples.task]
     facts = [
         ("Method", str(predictor.recipe)),
-        ("Samples", f"{len(evaluation.rows)}, with {len(predictor.features)} features"),
+        ("Samples", f"{evaluation.samples.labelled.sum():,}"),
+        (
+            "Features",
+            f"{len(predictor.features)}: {listed([feature.name for feature in predictor.features], 12, '; ')}",
+        ),
         ("Held out", evaluation.held_out),
         (f"{NAMES[headline]} by fold", ", ".join(score_text(headline, score) for score in evaluation.by_fold)),
         ("Seed", str(predictor.recipe.seed)),
@@ -114,6 +123,7 @@ def evidence(predictor: Predictor, evaluation: Evaluation, diagnosis: Diagnosis)
     tried = [[recipe, score_text(headline, score)] for recipe, score in sorted(predictor.tried, key=lambda t: -t[1])]
     return {
         "method": evaluation.recipe.method,
+        "meaning": _MEANINGS[headline],
         "scores": score_pairs(evaluation.scores),
         "facts": facts,
         "breakdown": breakdown(evaluation),
@@ -128,6 +138,15 @@ def loss_picture(learned: Sequence[float], development: Sequence[float]) -> Pict
     """Return a network's loss curves."""
     caption = "Loss by epoch. Where it rises again on the development set, the network is over-fitting."
     return picture(caption, plots.losses, learned, development)
+
+
+def _subject(predictor: Predictor) -> str:
+    """What is predicted. The classes of images are no column, and have no name of their own."""
+    return (
+        listed(predictor.classes, 3)
+        if predictor.targets == ("class",) and predictor.classes
+        else ", ".join(predictor.targets)
+    )
 
 
 def _scored(evaluation: Evaluation) -> list[Picture]:

@@ -67,7 +67,9 @@ def _evidence(images: Described, evaluation: Evaluation, predictor: Predictor) -
     x = predictor.matrix(evaluation.samples.x)
     samples = replace(evaluation.samples, x=x, features=predictor.features, extractor=None)
     galleries = [_mistakes(images, evaluation), *_views(images, evaluation, predictor)]
-    return diagnose(samples, replace(predictor, extractor=None)), galleries
+    families = [feature.name.partition(":")[0] for feature in predictor.features]
+    several = len(set(families)) > 1
+    return diagnose(samples, replace(predictor, extractor=None), families if several else ()), galleries
 
 
 def _mistakes(images: Described, evaluation: Evaluation) -> Gallery:
