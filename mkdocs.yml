@@ -71,10 +71,13 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
+            extensions: [docs/docstrings.py]
+            filters: ["!^_"]
             heading_level: 3
+            merge_init_into_class: true
             members_order: source
-            separate_signature: true
             show_bases: false
+            show_attribute_values: false
             show_labels: false
             show_root_heading: true
             show_source: false

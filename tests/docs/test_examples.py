@@ -2,7 +2,7 @@
 
 | Block           | Is |
 | python          | Run. A page's blocks share their names |
-| sh, console     | Run, a line at a time. A comment that starts with "exit N" states the line's exit status |
+| sh, console     | Run, a line at a time. After ``<!-- exit N -->``, each must end with that status |
 | toml, csv, json | Read by the reader that it is for. A pyproject.toml's entry points are installed |
 | text            | Output or a diagram |
 
@@ -31,7 +31,11 @@ from heatlens.simulation import read_scene
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(?:`(?P<name>[^`\n]+)`:\n\n)?^(?P<indent> *)```(?P<kind>\w*)\n(?P<code>.*?)^ *```$", re.M | re.S)
+BLOCK = re.compile(
+    r"(?:`(?P<name>[^`\n]+)`:\n\n|<!-- exit (?P<status>\d) -->\n\n)?^ *```(?P<kind>\w*)\n(?P<code>.*?)^ *```$",
+    re.MULTILINE | re.DOTALL,
+)
+SHELL = ("sh", "console")
 VERDICTS = (0, 3, 4)
 
 # These commands go through the real argument parser, and no further.
@@ -63,17 +67,13 @@ GIVEN = {
 
 
 def blocks(page):
-    for block in BLOCK.finditer(page.read_text(encoding="utf-8")):
-        yield block["kind"], block["name"], textwrap.dedent(block["code"])
+    return list(BLOCK.finditer(page.read_text(encoding="utf-8")))
 
 
-def lines(code):
-    """Yield each command of a shell block, as its words and its comment."""
-    for line in code.replace("\\\n", " ").splitlines():
-        command, _, comment = line.partition(" # ")
-        for part in command.split("&&"):
-            if words := shlex.split(part, comments=True):
-                yield words, comment
+def commands(block):
+    """Return the words of each command in a block."""
+    lines = re.split(r"\n|&&", block["code"].replace("\\\n", " ")) if block["kind"] in SHELL else ()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
 def check_other_program(line):
@@ -86,7 +86,7 @@ def check_other_program(line):
         assert (ROOT / path).exists(), line
 
 
-def run_command(words, comment, page, provide, cli):
+def run_command(words, statuses, page, provide, cli):
     if words[0].startswith("--"):  # options alone, which are for train
         words = ["heatlens", "train", "readings.csv", "--target", "gas", "--out", "gas.model", "--no-report", *words]
     program, *arguments = words
@@ -102,8 +102,8 @@ def run_command(words, comment, page, provide, cli):
     inputs = (word.split("=")[-1] for before, word in zip(words, arguments, strict=False) if before != "--out")
     provide(page.name, inputs)
     more = [word for pattern, options in SHORTENED.items() if re.search(pattern, line) for word in options.split()]
-    done, stated = cli(*arguments, *more), re.match(r"exit (\d)", comment.strip())
-    assert done.status in ([int(stated[1])] if stated else VERDICTS), f"{line}\n{done.out}{done.err}"
+    done = cli(*arguments, *more)
+    assert done.status in statuses, f"{line}\n{done.out}{done.err}"
     return None
 
 
@@ -141,17 +141,18 @@ def read_procedure(path, tables):
     return heatlens.load_procedure(path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, provide, cli):
     names = {"__name__": "__main__", **GIVEN}
-    for kind, name, code in blocks(page):
+    for block in blocks(page):
+        kind, name, code = block["kind"], block["name"], textwrap.dedent(block["code"])
         file = Path(name if name and name.endswith({"python": ".py"}.get(kind, f".{kind}")) else f"example.{kind}")
         file.write_text(code, encoding="utf-8")
         if kind == "python":
             run_python(code, names, page, provide)
-        elif kind in ("sh", "console"):
-            for words, comment in lines(code):
-                run_command(words, comment, page, provide, cli)
+        elif kind in SHELL:
+            for words in commands(block):
+                run_command(words, [int(block["status"])] if block["status"] else VERDICTS, page, provide, cli)
         elif kind in ("toml", "csv", "json"):
             assert read_file(kind, code, file)
         else:
@@ -164,13 +165,7 @@ def test_no_example_stands_outside_a_fence(page):
 
 
 def test_each_exception_is_still_needed():
-    text = "\n".join(
-        " ".join(words)
-        for page in PAGES
-        for kind, _, code in blocks(page)
-        if kind in ("sh", "console")
-        for words, _ in lines(code)
-    )
+    text = "\n".join(" ".join(words) for page in PAGES for block in blocks(page) for words in commands(block))
     assert [pattern for pattern in PARSED_ONLY if not re.search(pattern, text, re.M)] == []
 
 
