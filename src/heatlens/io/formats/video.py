@@ -24,11 +24,11 @@ def read(source: Source, options: Options) -> Contents:
         if not container.streams.video:
             raise InputError(f"{source.name} holds no video")
         stream = container.streams.video[0]
-        check_shape(source.name, stream.frames or 1, stream.height, stream.width)
+        codec, shape = stream.codec_context.name, (stream.codec_context.height, stream.codec_context.width)
+        check_shape(source.name, stream.frames or 1, *shape)
         ticks, whole = _ticks(container, stream, source.name)
-        check_shape(source.name, len(ticks), stream.height, stream.width)
-        tick_s, codec, shape = float(stream.time_base), stream.codec_context.name, (stream.height, stream.width)
-        rate = float(stream.average_rate or stream.guessed_rate or 0)
+        check_shape(source.name, len(ticks), *shape)
+        tick_s, rate = float(stream.time_base), float(stream.average_rate or stream.guessed_rate or 0)
         stamps = ticks * tick_s
         length_s = (stream.duration or 0) * tick_s or (container.duration or 0) / 1e6
         if stream.frames:
@@ -59,7 +59,7 @@ def _container(source: Source) -> Any:
     except ImportError as error:
         raise InputError(f"{source.name} is a video; to read it, run: pip install 'heatlens[video]'") from error
     settings = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none", "max_pixels": str(MAX_FRAME_PIXELS)}
-    return av.open(_Bytes(source), "r", options=settings, buffer_size=2**18, metadata_errors="replace")
+    return av.open(_Bytes(source), "r", options=settings, buffer_size=2**18)
 
 
 def _ticks(container: Any, stream: Any, name: str) -> tuple[np.ndarray, bool]:
