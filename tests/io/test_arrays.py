@@ -93,6 +93,20 @@ def test_time_axis_whatever_the_shape(tmp_path, shape, noise, cold_share):
         assert_array_equal(heatlens.open(tmp_path / "film.npy")[:], film)
 
 
+def test_time_axis_of_small_cubes_under_every_heating(tmp_path):
+    rng = np.random.default_rng(7)
+    for case in range(120):
+        count, rows, columns = shape = rng.integers(12, 70, 3)
+        t, y, x = np.ogrid[:count, :rows, :columns]
+        age = np.maximum(t - rng.uniform(0, 0.3) * count, 0)
+        curves = (age > 0) / np.sqrt(age + 0.5), np.sqrt(age) - np.sqrt(np.maximum(age - count / 5, 0)), np.sqrt(age)
+        curve = (*curves, 1 - np.cos(25 * age / count))[case % 4]
+        lamp = np.exp(-((x / columns - rng.random()) ** 2) - (y / rows - rng.random()) ** 2)
+        film = 20 + 8 * lamp * curve / curve.max() + rng.normal(0, 0.05, shape) + rng.normal(0, 0.015, shape[1:])
+        np.save(tmp_path / "film.npy", np.moveaxis(film, 0, rng.choice([0, 2])))
+        assert_allclose(heatlens.open(tmp_path / "film.npy")[-1], film[-1], rtol=1e-6, err_msg=f"case {case}")
+
+
 def test_time_axis_of_practice_plates_and_their_cubes(tmp_path, shared):
     for plate in ("lab/gfrp-long-pulse", "lab/stainless"):
         with h5py.File(shared / "plates" / plate / "frames.h5") as file:

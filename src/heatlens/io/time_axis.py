@@ -1,7 +1,7 @@
 """Which axis of a three-dimensional array is time, judged from samples along a few thin rods through it.
 
 No one sign is enough, so each adds its weight of evidence, as a natural logarithm of odds. The weights for the values
-were fitted on crops of flash, step, lock-in and unheated recordings, with and without noise and texture.
+were fitted on 6,000 small cubes: crops of simulated plates under every heating, closed forms, and unheated scenes.
 """
 
 from typing import NamedTuple
@@ -14,10 +14,13 @@ STATIONS = 12  # along each axis: this many evenly spaced, and as many again cro
 ROD_WIDTH = 16  # enough pixels to see a camera's fixed pattern through its noise
 ROD_PLACES = ((0.5, 0.5), (0.3, 0.65), (0.7, 0.35))
 MIN_LENGTH = 5  # along a shorter axis the values show no shape
-BRIEF_SHARE = 0.3  # a level that stays near its peak for more of the axis is a warm part, not a flash
-SURE_MARGIN = 2.0  # a smaller lead over the next axis is reported as a guess
+FLAT = 0.02  # a picture with less grain than this has no pattern to keep
+CHANCE_AGREEMENT = 0.01  # of the signs of pure noise, a few deviations
+NOISE_BEND = 15  # what noise alone adds to the bend, in its own deviations for each step along the axis
+EVEN = 0.03  # of its greatest unevenness: a picture is never taken to be more even than this
+TINY = 1e-9  # keeps the logarithms of a flat array finite
+SURE_MARGIN = 3.0  # a smaller lead over the next axis is reported as a guess
 
-EARLY_WEIGHT, FLASH_WEIGHT, PATTERN_WEIGHT, TOGETHER_WEIGHT, HUMP_WEIGHT = 9.7, 9.0, 7.1, 2.3, -2.4
 USUAL_WEIGHT = 1.0  # the axis that this format's writers tend to use
 MIDDLE_WEIGHT = -4.0  # hardly anyone puts time between rows and columns
 DETECTOR_WEIGHT = 5.0  # the other two axes are the size of a detector
@@ -30,24 +33,24 @@ DETECTORS = {
 
 
 class _Signs(NamedTuple):
-    """What the values do along one axis. All but `swing` are at most 1."""
+    """What the values do along one axis."""
 
-    swing: float  # the range of the mean level
-    hump: float  # the level rises once and falls once, as under a lamp or after a flash
-    early: float  # and it does most of that near the start, as only a heating curve does
-    flash: float  # anywhere along it, the level leaps up and soon falls away
-    pattern: float  # the fine pattern across the axis stays from one place to the next
-    together: float  # somewhere, every pixel steps the same way
+    swing: float  # the range of the mean level, as a share of the widest along any axis
+    early: float  # the level rises and falls mostly near the start, as only a heating curve does
+    bend: float  # it turns sharply, as when a lamp is switched; the light on a part varies gently
+    even_start: float  # the picture across the axis starts even, and only then warms unevenly
+    contrast: float  # that picture's own contrast changes a great deal, as it does where time lies across the axis
+    pattern: float  # its fine pattern stays from one place to the next
+    faint_pattern: float  # and from end to end, which shows even where the pattern is far under the noise
+
+
+WEIGHTS = _Signs(swing=0.2, early=10.0, bend=1.2, even_start=1.8, contrast=-6.9, pattern=10.2, faint_pattern=3.3)
 
 
 def find_time_axis(stored: Stored, axes: list[int], usual: int) -> tuple[int, bool]:
     """Return which of three `axes` is time, and whether that is sure. `usual` is where this format tends to put it."""
     across = [[other for other in axes if other != axis] for axis in axes]
-    with np.errstate(all="ignore"):
-        signs = [_signs(stored, axis, others) for axis, others in zip(axes, across, strict=True)]
-        swing, hump, early, flash, pattern, together = np.nan_to_num(signs).T
-    odds = (EARLY_WEIGHT * early + FLASH_WEIGHT * flash) * (swing / (swing.max() or 1))
-    odds += PATTERN_WEIGHT * pattern + TOGETHER_WEIGHT * together + HUMP_WEIGHT * hump
+    odds = np.dot(WEIGHTS, _compared(stored, axes, across))
     odds *= sorted(stored.shape[axis] for axis in axes)[1] >= MIN_LENGTH
     odds[axes.index(usual)] += USUAL_WEIGHT
     odds[1] += MIDDLE_WEIGHT
@@ -59,25 +62,55 @@ def find_time_axis(stored: Stored, axes: list[int], usual: int) -> tuple[int, bo
     return axes[best], bool(odds[best] - odds[second] >= SURE_MARGIN)
 
 
-def _signs(stored: Stored, axis: int, across: list[int]) -> _Signs:
+def _compared(stored: Stored, axes: list[int], across: list[list[int]]) -> _Signs:
+    """Return each sign for the three axes. Those in the unit of the values become shares of the greatest."""
+    with np.errstate(all="ignore"):
+        noises, found = zip(*(_signs(stored, *each) for each in zip(axes, across, strict=True)), strict=True)
+    signs, noise = _Signs(*np.nan_to_num(found).T), min(noises) + TINY
+    swing, contrast = (each / (np.max(each) + 2 * noise) for each in (signs.swing, signs.contrast))
+    bend = signs.bend * swing.max()  # a level that is flat along every axis bends only by chance
+    return signs._replace(swing=swing, early=signs.early * swing, bend=bend, contrast=contrast)
+
+
+def _signs(stored: Stored, axis: int, across: list[int]) -> tuple[float, _Signs]:
+    """Return the noise of a value, and the signs along an axis."""
     last = stored.shape[axis] - 1
     stations = np.unique(np.r_[np.linspace(0, last - 1, STATIONS), np.geomspace(1, last, STATIONS) - 1].astype(int))
-    samples = _samples(stored, axis, across, stations)
-
+    pairs = _samples(stored, axis, across, stations)
     places, first = np.unique(np.add.outer(stations, [0, 1]), return_index=True)
-    level = samples.mean(axis=(1, 3, 4)).ravel()[first]
+    patches = pairs.swapaxes(1, 2).reshape(-1, len(ROD_PLACES), *pairs.shape[3:])[first]
+
+    level = patches.mean(axis=(1, 2, 3))
     steps = np.abs(np.diff(level))
     hump = (2 * level.max() - level[0] - level[-1]) / steps.sum()
     early = 1 - steps @ (places[1:] + places[:-1]) / (last * steps.sum())
-    warm = np.mean(np.interp(np.linspace(0, last), places, level) > level.max() - np.ptp(level) / 3)
-    flash = max(np.diff(level).max(), 0) / np.ptp(level) * max(1 - warm / BRIEF_SHARE, 0)
+    bend = np.abs(np.diff(np.diff(level) / np.diff(places))).sum() * last
+    unevenness = np.abs(patches[:, 1].mean(axis=(1, 2)) - patches[:, 2].mean(axis=(1, 2)))
 
-    grain = np.sign(np.diff(np.diff(samples, axis=3), axis=4))
+    grain = _grain(np.diff(np.diff(pairs, axis=3), axis=4))
     share = np.diff(stations, append=last) / last
     kept = (grain[:, :, 0] * grain[:, :, 1]).mean(axis=(1, 2, 3)) @ share
-    pattern = kept / (np.abs(grain).mean(axis=(1, 2, 3, 4)) @ share + 0.02)  # a flat picture has no pattern to keep
-    together = np.abs(np.sign(samples[:, :, 1] - samples[:, :, 0]).mean(axis=(1, 2, 3))).max()
-    return _Signs(np.ptp(level), hump, max(early * hump, 0), flash * hump, pattern, together)
+    fine = np.diff(np.diff(patches, 2, axis=2), 2, axis=3)  # no slope of the light or of the cooling is left in it
+    noise, fine = (fine.std() / 6 if fine.size else 0), _grain(fine)
+    agreement = (fine.sum(axis=0) ** 2 - (fine**2).sum(axis=0)).sum() / (len(fine) - 1)
+    faint = noise / ROD_WIDTH + TINY  # the noise of a patch's mean
+    return noise, _Signs(
+        swing=np.ptp(level),
+        early=max(early * hump, 0),
+        bend=np.log(max(bend - NOISE_BEND * faint * last, 0) + 3 * noise + TINY),
+        even_start=np.log((unevenness.max() + 4 * faint) / (unevenness[0] + EVEN * unevenness.max() + 4 * faint)),
+        contrast=np.ptp(patches.reshape(len(patches), -1).std(axis=1)),
+        pattern=kept / (np.abs(grain).mean(axis=(1, 2, 3, 4)) @ share + FLAT),
+        faint_pattern=np.log(max(agreement / (np.abs(fine).sum() + FLAT * fine.size) / CHANCE_AGREEMENT, 1)),
+    )
+
+
+def _grain(differences: np.ndarray) -> np.ndarray:
+    """Return the signs of a picture's differences, less what a whole row or column shares, which is no pattern."""
+    signs = np.sign(differences)
+    for axis in (-1, -2) if signs.size else ():
+        signs -= signs.mean(axis=axis, keepdims=True)
+    return signs
 
 
 def _samples(stored: Stored, axis: int, across: list[int], stations: np.ndarray) -> np.ndarray:
