@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import heatlens
 from heatlens import InputError
+from heatlens.io.formats import grid_rows
 
 FRAME = np.random.default_rng(0).uniform(-20, 120, (6, 8)).round(2).astype(np.float32)
 
@@ -17,8 +18,10 @@ def grid(frame=FRAME, separator=",", cell="{:.2f}", point=".", start="", end="\n
     return "".join(start + separator.join(cell.format(v).replace(".", point) for v in row) + end for row in frame)
 
 
-@pytest.fixture
-def opened(tmp_path):
+@pytest.fixture(params=[0, 2**62], ids=["compiled", "numpy"])
+def opened(tmp_path, monkeypatch, request):
+    monkeypatch.setattr(grid_rows, "WORTH_COMPILING_BYTES", request.param)
+
     def open_text(text, encoding="utf-8"):
         (tmp_path / "frame.csv").write_bytes(text.encode(encoding))
         return heatlens.open(tmp_path / "frame.csv")
@@ -108,3 +111,66 @@ def test_fewer_rows_than_the_header_says(opened):
 def test_prose_is_not_a_recording(opened):
     with pytest.raises(InputError, match="not a recording"):
         opened("Dear colleague,\nthe plates 1, 2 and 3 are ready.\n")
+
+
+def grouped(frame, separator, thousands, point=".", decimals=0):
+    def cell(value):
+        text = f"{value:,.{decimals}f}".translate({ord(","): thousands, ord("."): point})
+        return f'"{text}"' if separator in text else text
+
+    return "".join(separator.join(map(cell, row)) + "\r\n" for row in frame)
+
+
+COUNTS = np.random.default_rng(1).integers(9000, 9900, (6, 8)).astype(float)
+MARKS = [("\t", ",", "."), (",", ",", "."), (";", ",", "."), (" ", ",", "."), (";", ".", ","), ("\t", ".", ",")]
+
+
+@pytest.mark.parametrize("marks", [*MARKS, (";", " ", ","), (";", "\xa0", ","), ("\t", "'", ".")])
+@pytest.mark.parametrize(("frame", "decimals"), [(COUNTS - 8500, 0), (COUNTS + 0.25, 2), (COUNTS * 200, 0)])
+def test_grouped_thousands_read_as_plain_numbers(opened, marks, frame, decimals):
+    for encoding in ("utf-8", "cp1252"):
+        assert_array_equal(opened(grouped(frame, *marks, decimals), encoding)[0], frame)
+
+
+@pytest.mark.parametrize("marks", MARKS[:5])
+def test_numbers_that_could_be_either_are_refused_until_told(opened, tmp_path, marks):
+    with pytest.raises(InputError, match=r"could be 9\.\d{3} or 9\d{3}; give --decimal"):
+        opened(text := grouped(COUNTS, *marks))
+    theirs, other = ("point", "comma")[:: 1 if marks[2] == "." else -1]
+    assert_array_equal(heatlens.open(tmp_path / "frame.csv", decimal=theirs)[0], COUNTS)
+    assert_allclose(heatlens.open(tmp_path / "frame.csv", decimal=other)[0], COUNTS / 1000)
+    assert_array_equal(opened("Units = Counts\n\n" + text)[0], COUNTS)
+    assert_allclose(opened("Units = Temperature (C)\n\n" + text)[0], COUNTS / 1000)
+
+
+def test_room_temperatures_with_three_decimals_open_and_the_doubt_is_named(opened):
+    frame = COUNTS / 1000 + 14
+    recording = opened(grid(frame, "\t", "{:.3f}", ","))
+    assert_allclose(recording[0], frame)
+    assert "--decimal point" in recording.warnings[0]
+    assert not opened(grid(frame, ";", "{:.3f}", ",")).warnings
+
+
+@pytest.mark.parametrize("marks", MARKS)
+def test_a_recording_that_passes_a_thousand_in_some_frames(tmp_path, marks):
+    film = [COUNTS - 8900 + rise for rise in (0, 5000, 400, 0)]
+    for index, frame in enumerate(film):
+        (tmp_path / f"{index}.csv").write_text(grouped(frame, *marks))
+    assert_array_equal(heatlens.open(tmp_path)[:], film)
+
+
+@given(
+    rows=st.lists(
+        st.lists(st.sampled_from(["1", "-2.5", "3,25", "", " 4 ", "nan", "inf", "1e3", "x", "#"]), max_size=4)
+    ),
+    separator=st.sampled_from(";\t, |"),
+    skip=st.integers(0, 1),
+)
+@settings(max_examples=500)
+def test_numpy_reads_only_what_the_compiled_parser_reads_the_same(rows, separator, skip):
+    data = "".join(separator.join([""] * skip + row) + "\n" for row in [["1", "2"], *rows]).encode()
+    layout = grid_rows.Layout(separator.encode(), skip * (separator != " "), 2)
+    if (quick := grid_rows.by_numpy(data, 0, layout)) is not None:
+        grid, end = grid_rows.compiled(data, 0, layout)
+        assert_array_equal(quick, grid)
+        assert end == len(data)

@@ -105,7 +105,7 @@ def _holds_one_frame(file: Path, version: object) -> bool | None:
     from heatlens import io
 
     try:
-        recording = io.open(file)
+        recording = io.open(file, decimal="point" if _suffix(file.name) in TEXTS else None)  # either gives its frames
     except (InputError, OSError):
         return None
     return None if len(recording) == 1 and not recording.complete else len(recording) == 1

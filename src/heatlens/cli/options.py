@@ -55,6 +55,7 @@ READING: Options = {
     "emissivity": {"type": float, "metavar": "E", "help": "replace the emissivity in a radiometric FLIR file"},
     "reflected_c": {"type": float, "metavar": "DEG_C", "help": "replace its reflected temperature"},
     "colour_map": {"metavar": "NAME", "help": "turn false-colour frames back into values: jet, inferno, ..."},
+    "decimal": {"choices": ("comma", "point"), "help": "the decimal mark of text frames, where they cannot show it"},
 }
 
 

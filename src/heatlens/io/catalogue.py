@@ -12,7 +12,7 @@ from heatlens.text import flag
 
 HEAD_BYTES = 4096
 PLUGIN_GROUP = "heatlens.formats"
-Reader = Callable[[Source, Options], Contents]
+Reader = Callable[..., Contents]
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Format:
 _ARRAYS = ("time_axis", "dataset")
 _RADIOMETRY = ("emissivity", "reflected_c")
 _COLOUR = ("colour_map",)
-FOLDER = Format(rb"PK\x03\x04|PK\x05\x06", ".folder:read", ("dataset", *_RADIOMETRY, *_COLOUR))
+FOLDER = Format(rb"PK\x03\x04|PK\x05\x06", ".folder:read", ("dataset", "decimal", *_RADIOMETRY, *_COLOUR))
 NPZ = Format(FOLDER.signature, ".npy:read_npz", _ARRAYS)
 FLIR_JPEG = Format(rb"\xff\xd8\xff", ".flir:read_jpeg", _RADIOMETRY)
 PICTURE = Format(rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}", ".picture:read", _COLOUR)
-TEXT = Format(rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x19]*\Z|([^\0]\0){8}|(\0[^\0]){8}", ".grid:read")
+TEXT = Format(rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x19]*\Z|([^\0]\0){8}|(\0[^\0]){8}", ".grid:read", ("decimal",))
 FORMATS = (
     Format(rb"\x93NUMPY", ".npy:read", ("time_axis",)),
     Format(rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n", ".hdf5:read", _ARRAYS),
@@ -101,13 +101,13 @@ def find_format(source: Source) -> Format:
     raise InputError(f"{source.name} is not a recording in any format that Heatlens reads")
 
 
-def read_as(format: Format, source: Source, options: Options) -> Contents:
-    """Read `source`, refusing any option that its format would ignore."""
+def read_as(format: Format, source: Source, options: Options, *known: object) -> Contents:
+    """Read `source`, refusing any option that its format would ignore. The reader is also given what is `known`."""
     for option, value in vars(options).items():
         if value is not None and option not in format.options:
             raise InputError(f"{flag(option)} does not apply to {source.name}; leave it out")
     with decoding(source.name):
-        return format.load()(source, options)
+        return format.load()(source, options, *known)
 
 
 def plugins() -> Iterator[Format]:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from heatlens.errors import InputError, require_positive
+from heatlens.errors import InputError, require_positive, unknown
 from heatlens.io.catalogue import find_format, read_as
 from heatlens.io.limits import check_shape
 from heatlens.io.reader import KELVIN_AT_0C, Options, Source, decoding
@@ -21,6 +21,7 @@ def open(
     emissivity: float | None = None,
     reflected_c: float | None = None,
     colour_map: str | None = None,
+    decimal: str | None = None,
 ) -> Recording:
     """Open a camera's file, an array, a video, or a folder or zip of frames. The format is found from the content.
 
@@ -41,13 +42,15 @@ def open(
         Replace the emissivity and the reflected temperature in °C that a radiometric FLIR file was saved with.
     colour_map
         The name of the colour map that false-colour frames were drawn with, or a picture of its colour bar.
+    decimal
+        "comma" or "point": the decimal mark of text frames, where numbers such as 9,277 could be read either way.
 
     Raises
     ------
     InputError
         If the file is missing, damaged, past a limit or not a recording, or an option does not apply to it.
     """
-    options = Options(time_axis, dataset, emissivity, reflected_c, colour_map)
+    options = Options(time_axis, dataset, emissivity, reflected_c, colour_map, decimal)
     _check(options, fps, ignore_stamps)
     source = Source(Path(os.path.abspath(path)))  # noqa: PTH100 - resolve() would swap a link's name for its target's
     if not source.path.exists():
@@ -64,6 +67,8 @@ def _check(options: Options, fps: float | None, ignore_stamps: bool) -> None:
     require_positive(fps=fps)
     if ignore_stamps and fps is None:
         raise InputError("--ignore-stamps needs --fps")
+    if options.decimal not in (None, "comma", "point"):
+        raise unknown("decimal mark", str(options.decimal), ("comma", "point"))
     if options.time_axis not in (None, *range(-3, 3)):
         raise InputError(f"the time axis must be 0, 1 or 2, not {options.time_axis!r}")
     if options.emissivity is not None and not 0 < options.emissivity <= 1:

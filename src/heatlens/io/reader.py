@@ -28,6 +28,7 @@ class Options:
     emissivity: float | None = None
     reflected_c: float | None = None
     colour_map: str | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ READING_KEYS: dict[str, Any] = {
     "time_axis": int,
     "dataset": str,
     "colour_map": str,
+    "decimal": str,
 }
 SETUP_KEYS: dict[str, Any] = {
     **dict.fromkeys(("pixel_mm", "diffusivity", "thickness_mm", "lock_in_hz"), float),

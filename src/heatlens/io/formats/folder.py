@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.io.catalogue import HEAD_BYTES, TEXT, Format, find_format, read_as
-from heatlens.io.formats.grid import read_header, shortcut
+from heatlens.io.catalogue import TEXT, Format, find_format, read_as
+from heatlens.io.formats import grid
 from heatlens.io.formats.series import Member, find_series, frame_numbers, rate_from_names
 from heatlens.io.limits import check_count, check_shape
 from heatlens.io.pixels import DecodedFrames, require_same_size
@@ -16,24 +16,23 @@ from heatlens.io.timing import past_midnight
 from heatlens.progress import track
 
 RIVAL_SHARE = 0.5  # another series this long could as well be the recording, so the user must choose
-HEADER_BYTES = 4 * HEAD_BYTES
 
 
 def read(source: Source, options: Options) -> Contents:
     """Read a folder or zip of frames."""
     pattern, options = options.dataset, replace(options, dataset=None)
-    members, format, warnings = _choose(find_series(source, pattern), source.name)
+    members, format, warnings = _choose(find_series(source, pattern), source.name, options.decimal)
     check_count(source.name, len(members))
-    first = _open(members[0], format, options)
+    text = grid.Series(members[0].source(), members[-1].source(), len(members), options) if format is TEXT else None
+    first = _open(members[0], format, options, text)
     _, rows, columns = first.frames.shape
     dtype = _pixels(first).dtype
-    read_alike = shortcut(members[0].source()) if format is TEXT else None
 
     def frame(index: int) -> np.ndarray:
-        if read_alike and (pixels := read_alike(members[index].source())) is not None:
+        if text and (pixels := text.alike(members[index].source())) is not None:
             return pixels
         name = members[index].path.name
-        contents = _open(members[index], format, options)
+        contents = _open(members[index], format, options, text)
         require_same_size(name, contents.frames.shape[1:], (rows, columns))
         pixels = _pixels(contents)
         if contents.unit != first.unit or not np.can_cast(pixels.dtype, dtype, "equiv"):
@@ -44,7 +43,7 @@ def read(source: Source, options: Options) -> Contents:
     members = members if complete else members[:-1]
     check_shape(source.name, len(members), rows, columns)
     numbers, notes = frame_numbers(members, source.name)
-    stamps, tick_s = _stamps(members, format, options) if first.stamps is not None else (None, 0)
+    stamps, tick_s = _stamps(members, format, options, text) if first.stamps is not None else (None, 0)
     stated_fps = first.stated_fps
     if stamps is None and not stated_fps and (stated_fps := rate_from_names(members)):
         notes.append(f"The times in the file names give about {stated_fps:.3g} Hz; give --fps if you know better.")
@@ -62,7 +61,7 @@ def read(source: Source, options: Options) -> Contents:
     )
 
 
-def _choose(series: list[list[Member]], name: str) -> tuple[list[Member], Format, list[str]]:
+def _choose(series: list[list[Member]], name: str, decimal: str | None) -> tuple[list[Member], Format, list[str]]:
     """Return the series that is the recording, its format, and a warning for any other files that could be frames."""
     usable, errors = [], []
     for members in series:
@@ -72,7 +71,7 @@ def _choose(series: list[list[Member]], name: str) -> tuple[list[Member], Format
                 with decoding(source.name):
                     format = find_format(source)
                 if format is TEXT:  # it may be notes on each frame
-                    read_as(format, source, Options())
+                    read_as(format, source, Options(decimal=decimal))
                 usable.append((members, format))
             except InputError as error:
                 errors.append(error)
@@ -99,9 +98,9 @@ def _choose(series: list[list[Member]], name: str) -> tuple[list[Member], Format
     return members, format, [warning] if others else []
 
 
-def _open(member: Member, format: Format, options: Options) -> Contents:
+def _open(member: Member, format: Format, options: Options, text: grid.Series | None) -> Contents:
     source = member.source()
-    contents = read_as(format, source, options)
+    contents = read_as(format, source, options, *([text.grouping] if text else []))
     if contents.frames.shape[0] > 1:
         raise InputError(f"{source.name} is a whole recording, not one frame; open it by itself, out of any zip")
     return contents
@@ -125,13 +124,15 @@ def _ends_whole(members: list[Member], format: Format, frame: Callable[[int], np
     return last or not first  # else its last number may have lost digits
 
 
-def _stamps(members: list[Member], format: Format, options: Options) -> tuple[np.ndarray, float]:
+def _stamps(
+    members: list[Member], format: Format, options: Options, text: grid.Series | None
+) -> tuple[np.ndarray, float]:
     clocks = []
     for member in track(members, "Reading time stamps", len(members)):
-        if format is TEXT:
-            clocks.append(read_header(member.head(HEADER_BYTES)).stamp or (np.nan, 1))
+        if text:
+            clocks.append(text.stamp(member.head(grid.HEADER_BYTES)) or (np.nan, 1))
         else:
-            contents = _open(member, format, options)
+            contents = _open(member, format, options, None)
             clocks.append((np.nan if contents.stamps is None else contents.stamps[0], contents.tick_s))
     seconds, ticks = np.array(clocks).T
     return past_midnight(seconds), ticks.min()

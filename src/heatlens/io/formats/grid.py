@@ -1,14 +1,16 @@
 """Frames as text: any header, then a grid of numbers with any separator and decimal mark."""
 
+import itertools
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from heatlens.errors import InputError
+from heatlens.io.formats import grid_rows
 from heatlens.io.formats.grid_header import Header
+from heatlens.io.formats.grid_marks import Grouping, grouping_of
+from heatlens.io.formats.grid_rows import Layout
 from heatlens.io.limits import check_count, check_shape
 from heatlens.io.pixels import in_celsius
 from heatlens.io.reader import Contents, Options, Source
@@ -17,6 +19,8 @@ from heatlens.recording import ArrayFrames
 from heatlens.text import decode
 
 MAX_HEADER_LINES = 2000  # IRBIS writes a few dozen
+HEADER_BYTES = 2**14  # hold its unit and its time
+GLANCE_FRAMES = 16  # whoever reads more of a folder than this is taken to want it all
 MIN_LABELS = 4  # fewer cells that count up by one could be pixels
 _NUMBER = rb"(?:[+-]?(?:\d++(?:%s\d*+)?|%s\d++)(?:[eE][+-]?\d++)?|(?i:nan))"
 _ANY_NUMBER = _NUMBER % (b"[.,]", b"[.,]")
@@ -34,15 +38,11 @@ _LINE = re.compile(rb'(?<![^\r\n])[ \t,;|"]*+[^\r\n]+')  # that holds more than 
 _LABEL = re.compile(rb'"?(?i:frame) ?\d*"?(?=[,;\t])')  # FLIR Tools puts "Frame 1" before the first row
 
 
-class _Layout(NamedTuple):
-    separator: bytes
-    skip: int  # empty cells before the first column
-    columns: int
-
-
-def read(source: Source, options: Options) -> Contents:
+def read(source: Source, options: Options, grouping: Grouping | None = None) -> Contents:
     """Read a text file of one frame, or of several with a heading above each."""
     data = _ascii_compatible(source.whole())
+    grouping = grouping or _grouping([data], options, source.name)
+    data = grouping.removed(data)
     found = list(_grids(data, source.name))
     if not found:
         raise InputError(f"{source.name} is not a recording: it is text with no grid of numbers")
@@ -67,41 +67,45 @@ def read(source: Source, options: Options) -> Contents:
         past_midnight(np.array([seconds for seconds, _ in clocks])) if timed else None,
         tick_s=min(tick for _, tick in clocks) if timed else 0,
         stated_fps=top.number("framerate", "frameratehz", "fps"),
+        warnings=(grouping.doubt,) if grouping.doubt else (),
         complete=complete,
     )
 
 
-def read_header(start: bytes) -> Header:
-    """Return the header at the start of a file, without reading its numbers."""
-    data = _ascii_compatible(start)
-    return Header.parse(data[: _find_grid(data, 0)[0]])
+class Series:
+    """Reads the files of one recording alike, and those that are laid out just as the first is with no search."""
 
+    def __init__(self, first: Source, last: Source, count: int, options: Options) -> None:
+        data = _ascii_compatible(first.whole())
+        self.grouping = _grouping([data, _ascii_compatible(last.whole())], options, first.name)
+        data = self.grouping.removed(data)
+        start, self._layout = _find_grid(data, 0)
+        assert self._layout, "the first file is known to hold a grid"
+        grid, _ = _parse(data, start, self._layout)
+        self._shape = grid.shape if _without_labels(grid).shape == grid.shape else None
+        self._heading = re.compile(rb"(?:[^\n]*+\n){%d}" % data.count(b"\n", 0, start))
+        self._unit, self._bytes, self._reads = Header.parse(data[:start]).unit, count * len(data), itertools.count()
 
-def shortcut(model: Source) -> Callable[[Source], np.ndarray | None]:
-    """Return a function that reads a file laid out just as `model` is, with no search; it gives None for any other."""
-    data = _ascii_compatible(model.whole())
-    start, layout = _find_grid(data, 0)
-    if layout is None:
-        return lambda _: None
-    grid, _ = _parse(data, start, layout)
-    heading = re.compile(rb"(?:[^\n]*+\n){%d}" % data.count(b"\n", 0, start))
-    unit, plain = Header.parse(data[:start]).unit, _without_labels(grid).shape == grid.shape
-
-    def read_alike(source: Source) -> np.ndarray | None:
+    def alike(self, source: Source) -> np.ndarray | None:
+        """Return the frame in a file that is laid out as the first is; None for any other."""
+        if next(self._reads) == GLANCE_FRAMES:
+            grid_rows.expect(self._bytes)
         data = _ascii_compatible(source.whole())
-        above = heading.match(data)
-        if not (plain and above) or (above[0] and Header.parse(above[0]).unit != unit):
+        above = self._heading.match(data)
+        if not (self._shape and self._layout and above) or (above[0] and Header.parse(above[0]).unit != self._unit):
             return None
-        frame, end = _parse(data, above.end(), layout)
-        if frame.shape != grid.shape or end < len(data):
+        data = self.grouping.removed(data[above.end() :])
+        frame, end = _parse(data, 0, self._layout)
+        if frame.shape != self._shape or end < len(data):
             return None
-        return (
-            in_celsius(ArrayFrames(frame[np.newaxis]), unit)[0].read(slice(0, 1), slice(0, len(frame)))[0]
-            if unit
-            else frame
-        )
+        frames, _ = in_celsius(ArrayFrames(frame[np.newaxis]), self._unit)
+        return frames.read(slice(0, 1), slice(0, len(frame)))[0]
 
-    return read_alike
+    def stamp(self, start: bytes) -> tuple[float, float] | None:
+        """Return the time stamp from the first bytes of a file."""
+        data = _ascii_compatible(start)
+        above = self._heading.match(data)
+        return (above and Header.parse(above[0]).stamp) or Header.parse(data[: _find_grid(data, 0)[0]]).stamp
 
 
 def _ascii_compatible(data: bytes) -> bytes:
@@ -109,6 +113,10 @@ def _ascii_compatible(data: bytes) -> bytes:
     data = decode(data).encode() if b"\0" in data[:64] else data
     data = data.removeprefix(b"\xef\xbb\xbf")
     return data if data.endswith((b"\n", b"\r")) else data + b"\n"
+
+
+def _grouping(files: list[bytes], options: Options, name: str) -> Grouping:
+    return grouping_of(files, Header.parse(files[0][:HEADER_BYTES]).unit, options.decimal, name)
 
 
 def _grids(data: bytes, name: str) -> Iterator[tuple[Header, np.ndarray, int]]:
@@ -136,53 +144,43 @@ def _grids(data: bytes, name: str) -> Iterator[tuple[Header, np.ndarray, int]]:
         yield header, _without_labels(grid), start
 
 
-def _find_grid(data: bytes, start: int) -> tuple[int, _Layout | None]:
+def _find_grid(data: bytes, start: int) -> tuple[int, Layout | None]:
     """Return where the first two equally long rows of numbers start, and their layout."""
     above, above_start, above_cells = None, start, 0
-    for line in islice(_LINE.finditer(data, start), MAX_HEADER_LINES):
+    for line in itertools.islice(_LINE.finditer(data, start), MAX_HEADER_LINES):
         layout, cells = _layout(line[0]), 0
         if layout:  # empty cells at either end of a row may be pixels with no value, so they count
             cells = layout.columns if layout.separator == b" " else line[0].count(layout.separator)
         if layout and above and layout.separator == above.separator and (layout == above or cells == above_cells):
             skip = min(layout.skip, above.skip)
             stop = max(layout.skip + layout.columns, above.skip + above.columns)
-            return above_start, _Layout(layout.separator, skip, stop - skip)
+            return above_start, Layout(layout.separator, skip, stop - skip)
         above, above_start, above_cells = layout, line.start(), cells
     return min(len(data), start + 2**16), None
 
 
-def _layout(line: bytes) -> _Layout | None:
+def _layout(line: bytes) -> Layout | None:
     line = line[label.end() :] if (label := _LABEL.match(line)) else line
     for separator, row in _ROWS.items():
         if separator in line and row.fullmatch(line):
             if separator == b" ":
-                layout = _Layout(separator, 0, len(line.split()))
+                layout = Layout(separator, 0, len(line.split()))
             else:
                 cells = re.sub(rb'"[^"]+"', b"0", line) if b'"' in line else line
                 blank = separator + b' "'
                 skip = cells[: len(cells) - len(cells.lstrip(blank))].count(separator)
-                layout = _Layout(separator, skip, cells.strip(blank).count(separator) + 1)
+                layout = Layout(separator, skip, cells.strip(blank).count(separator) + 1)
             return layout if layout.columns > 1 else None
     return None
 
 
-def _parse(data: bytes, start: int, layout: _Layout) -> tuple[np.ndarray, int]:
-    from heatlens.io.formats.grid_parser import parse_rows  # Numba is slow to load, so not for a file with no grid
-
+def _parse(data: bytes, start: int, layout: Layout) -> tuple[np.ndarray, int]:
     label = _LABEL.match(data, start)
-    pieces: list[np.ndarray] = []
-    text, end = np.frombuffer(data, np.uint8), label.end() if label else start
-    room = min((len(data) - start) // layout.columns + 1, max(2**19 // layout.columns, 1))
-    while not pieces or len(pieces[-1]) == room:
-        piece = np.empty((room, layout.columns), np.float32)
-        rows, end = parse_rows(text, end, ord(layout.separator), layout.skip, piece)
-        pieces.append(piece[:rows])
-    whole = len(pieces) == 1 and end == len(data)  # else a copy frees the room that was not needed
-    return pieces[0] if whole else np.concatenate(pieces), end
+    return grid_rows.parse(data, label.end() if label else start, layout)
 
 
 def _refuse_broken_row(
-    data: bytes, lines: list[re.Match[bytes]], layout: _Layout, name: str, below: bool = False
+    data: bytes, lines: list[re.Match[bytes]], layout: Layout, name: str, below: bool = False
 ) -> None:
     """Refuse a line next to a grid that is plainly meant as a row of it, so that no row is taken for a heading."""
     for line in lines:
