@@ -31,8 +31,10 @@ def test_every_depth_and_layout_gives_the_same_values(tmp_path):
     Image.fromarray(RGB).convert("RGBA").save(tmp_path / "alpha.png")
     Image.fromarray(RGB).convert("CMYK").save(tmp_path / "inks.tif")
     Image.fromarray(RGB).save(tmp_path / "misnamed.jpg", format="BMP")
+    indexed = Image.fromarray(np.arange(RGB.size // 3, dtype=np.uint8).reshape(RGB.shape[:2]))
+    indexed.putpalette(RGB.tobytes())
     for suffix in ("png", "tif", "gif"):
-        Image.fromarray(RGB).quantize(256).save(tmp_path / f"palette.{suffix}")
+        indexed.save(tmp_path / f"palette.{suffix}")
     for path in find_images(tmp_path).paths:
         assert np.allclose(read_image(path), RGB / 255, atol=0.005), path.name
 
