@@ -35,6 +35,11 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     )
 
 
+def cause_of(error: Exception) -> str:
+    """Return a library's error as part of one line."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+
+
 def require_version(name: object, version: int, newest: int) -> None:
     """Refuse a stored file whose format is past the `newest` that this release reads."""
     if version > newest:

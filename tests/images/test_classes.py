@@ -25,8 +25,10 @@ def test_train_and_predict_on_a_mixed_folder(cli, textures, made, tmp_path):
     trained = cli("train", textures, "--method", "logistic", "--group", "prefix", "--out", tmp_path / "m")
     assert "whole groups, 4 folds): Balanced accuracy 100.0 %" in trained.out
     assert "fine/notes.txt" in trained.out
-    assert "broken.jpg cannot be read" in trained.out
-    assert "What the descriptors see" in (tmp_path / "m.html").read_text(encoding="utf-8")
+    assert "coarse/broken.jpg cannot be read" in trained.out
+    page = (tmp_path / "m.html").read_text(encoding="utf-8")
+    assert "What the descriptors see" in page
+    assert ", from lbp, bands, histogram" in page
     new = folder_of(tmp_path / "new", {f"={kind}.png": made.texture(kind, 999, (50, 46)) for kind in KINDS})
     (new / "=empty.png").touch()
     assert cli("predict", tmp_path / "m", new, "--out", tmp_path / "p.csv").status == 0

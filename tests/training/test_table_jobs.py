@@ -204,6 +204,16 @@ def test_cluster_recovers_the_states(cli, folder, parts, method, words):
     assert words in (folder / "parts-clusters/report.html").read_text(encoding="utf-8")
 
 
+def test_a_batch_is_no_feature_unless_it_is_kept(parts):
+    runs = np.arange(60) // 12
+    table = parts[["force", "state"]].assign(**{"Lot No.": [f"L{n}" for n in runs], "batch": runs})
+    table = table.assign(**{"parts per batch": 20 + runs % 2, "batch size": 20 + runs % 3})
+    found = str(heatlens.compare(table, "state", "naive-bayes", folds=2)).splitlines()
+    assert found[:2] == ["Classes: crack (30), sound (30)", "Features: force, parts per batch, batch size"]
+    assert found[-1].startswith("Left out 'Lot No.', 'batch': it names a batch")
+    assert "batch" in heatlens.train(table, "state", "naive-bayes", keep="batch", folds=2).features
+
+
 def test_methods_lists_the_catalogue_and_settings(cli):
     assert {"auto", "id3", "gaussian-process", "som"} < set(cli("methods").out.split())
     assert "kernel=gaussian" in cli("methods", "svm").out

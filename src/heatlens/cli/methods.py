@@ -23,8 +23,10 @@ def add_commands(commands: Any) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     load_training()
+    from heatlens.learn.settings import listed_name
+
     if arguments.name:
-        _describe(arguments.name.strip().lower().replace("_", "-"))
+        _describe(listed_name(arguments.name))
     else:
         _list()
 

@@ -16,6 +16,7 @@ from heatlens.learn import deep
 from heatlens.learn import estimators as own
 from heatlens.learn.deep.base import EXTRA, require_extra
 from heatlens.learn.samples import Task
+from heatlens.learn.settings import listed_name
 
 Settings = Mapping[str, Any]
 Space = dict[str, Sequence[Any]]
@@ -306,7 +307,6 @@ REDUCTIONS_SAMPLED_TO = {"ica": 100_000, "isomap": 100_000, "rbm": 30_000, "auto
 
 def method_named(name: str) -> Method:
     """Return an entry of the catalogue."""
-    key = str(name).strip().lower().replace("_", "-")
-    if key not in METHODS:
+    if (key := listed_name(name)) not in METHODS:
         raise unknown("method", key, METHODS)
     return METHODS[key]

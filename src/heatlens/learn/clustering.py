@@ -18,7 +18,7 @@ from heatlens.learn.estimators import SelfOrganisingMap, farthest_first
 from heatlens.learn.estimators.neighbours import neighbours_of
 from heatlens.learn.pipelines import PREPARATION, explained, preparation
 from heatlens.learn.samples import MIN_SAMPLES, Feature
-from heatlens.learn.settings import configured, tidy
+from heatlens.learn.settings import configured, listed_name, tidy
 from heatlens.learn.threads import by_blocks, in_threads
 
 MOST_CLUSTERS_TRIED = 10
@@ -98,7 +98,7 @@ def find_clusters(
     seed: int = 0,
 ) -> Clustering:
     """Cluster the rows of a feature matrix. Unless the setting ``k`` is one number, the best is chosen."""
-    method, settings = method.lower().replace("_", "-"), tidy(settings or {})
+    method, settings = listed_name(method), tidy(settings or {})
     if method not in CLUSTERERS:
         raise unknown("clustering method", method, CLUSTERERS)
     if len(x) < MIN_SAMPLES:

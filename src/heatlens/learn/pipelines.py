@@ -10,7 +10,7 @@ from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from heatlens.errors import InputError, unknown
+from heatlens.errors import InputError, cause_of, unknown
 from heatlens.learn import estimators as own
 from heatlens.learn.catalogue import AUTO, Method, Settings, method_named
 from heatlens.learn.deep import DeepAutoencoder
@@ -87,7 +87,7 @@ def explained(name: str) -> Iterator[None]:
     except InputError:
         raise
     except (ValueError, TypeError) as error:
-        raise InputError(f"{name} cannot be fitted: {str(error).strip().splitlines()[0]}") from error
+        raise InputError(f"{name} cannot be fitted: {cause_of(error)}") from error
 
 
 def _parts(method: Method, settings: Settings, samples: Samples, seed: int) -> tuple[Steps, Any]:

@@ -15,7 +15,7 @@ from heatlens.learn.familiar import Familiar
 from heatlens.learn.recipe import Decision, Recipe, best_decision
 from heatlens.learn.samples import Feature, Label, Samples
 from heatlens.learn.search import choose
-from heatlens.learn.threads import by_blocks
+from heatlens.learn.threads import by_blocks, on_one_core
 from heatlens.learn.trials import fit_pipeline, outputs_of, try_out
 
 CHECKS = 12
@@ -100,7 +100,8 @@ def fit_posed(samples: Samples, recipe: Recipe) -> Predictor:
         decision = best_decision(recipe, samples.classes, held_out[0].truth, held_out[0].outputs)
     learned = samples.take(samples.y == 0) if recipe.one_class else samples
     few = learned.thinned(SUMMARY_SAMPLES, recipe.seed)
-    familiar = Familiar().fit(few.x)
+    with on_one_core():
+        familiar = Familiar().fit(few.x)
     tried = tuple((str(trial.recipe), trial.score) for trial in trials)
     checks = _made_up(few, familiar)
     return Predictor(
@@ -122,7 +123,9 @@ def extracted(samples: Samples) -> tuple[Samples, Any]:
     if samples.extractor is None:
         return samples, None
     extractor = clone(samples.extractor)
-    return replace(samples, x=np.asarray(extractor.fit_transform(samples.x, samples.y)), extractor=None), extractor
+    with on_one_core():
+        x = np.asarray(extractor.fit_transform(samples.x, samples.y))
+    return replace(samples, x=x, extractor=None), extractor
 
 
 def parts_of(whole: Any) -> Iterator[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from heatlens.errors import InputError, unknown
+from heatlens.text import spelling
 
 SEQUENCES = {"layers", "hidden_layer_sizes", "feature_weights", "methods", "weights", "priors", "shape"}
 """Settings whose value can be a list. A list for any other is a set of values to search."""
@@ -21,6 +22,11 @@ _SPELLINGS = {
 }
 _VERBATIM = {"backbone", "start"}  # these name a file, in which the case of a letter matters
 _NOT_FOR_USERS = {"random_state", "n_jobs", "verbose", "warm_start", "categorical", "estimator", "estimators", "memory"}
+
+
+def listed_name(name: object) -> str:
+    """Return a typed name of a method or descriptor as the catalogue spells it: ``Naive_Bayes`` is ``naive-bayes``."""
+    return spelling(str(name)).replace("_", "-")
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, cause_of, require_version
 from heatlens.learn import deep, estimators
 from heatlens.learn.deep.base import Network, require_extra
 from heatlens.learn.familiar import Familiar
@@ -118,8 +118,7 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
             warnings.simplefilter("ignore")  # of other library versions: the checks below decide
             _require_small(archive)
             index = json.loads(archive.read(INDEX))
-            if index["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer Heatlens; upgrade to open it")
+            require_version(path, index["format_version"], FORMAT_VERSION)
             predictors = {name: _restored(archive, name, entry) for name, entry in index["predictors"].items()}
             weights = {name: archive.read(f"{name}.safetensors") for name in index.get("weights", ())}
             model = ModelFile(index["kind"], predictors, dict(index["details"]), dict(index["versions"]), weights)
@@ -127,8 +126,7 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
     except (InputError, PermissionError):
         raise
     except Exception as error:  # a damaged file can fail in any way, in any library
-        cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(f"{path} is damaged, or is not a Heatlens model ({cause})") from error
+        raise InputError(f"{path} is damaged, or is not a Heatlens model ({cause_of(error)})") from error
     if not same:
         made = ", ".join(f"{name} {number}" for name, number in model.versions.items())
         raise InputError(f"{path} no longer gives its recorded answers; train it again, or use it with {made}")

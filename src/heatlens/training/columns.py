@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 from heatlens.learn import Feature
 
 CONSTANT, IDENTIFIER, COUNTER = "it never changes", "it is an identifier", "it counts the rows"
+BATCH = "it names a batch, and new parts come from other batches; --group holds each one out whole"
 MOST_CATEGORIES = 100
 COMPARED_ROWS = 20_000  # evenly spaced; a column that repeats a number in so many does so in all
 TELLING_SAMPLES = 20  # with fewer rows, a column can look like a counter or like the target by chance
@@ -16,6 +17,7 @@ COPY_CORRELATION = 0.9999  # a copy in another unit, rounded; no sensor agrees s
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(^|\s)(id|uuid|guid|serial|s n|sn|barcode)( (no|nr|number))?$|^id (?!mm|cm|in)")
 _NAMES_A_COUNTER = re.compile(r"(^|\s)(no|nr|number|row|index|sample|unnamed \d+|timestamp|date|datetime)$")
+_NAMES_A_BATCH = re.compile(r"^(?!per )(\w+ )?(batch|lot)( (no|nr|number|id|code))?$")
 _NAMES_REMARKS = re.compile(r"(^|\s)(comment|remark|note|memo)s?$")
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d{2}|\d{1,2}[ -][^\W\d]{3,9}\.?[ -]\d{2,4}|\w+ \d+, \d{4}"
@@ -34,6 +36,8 @@ def why_no_feature(feature: Feature, values: np.ndarray, ordered_targets: bool) 
     if distinct < 2:
         return CONSTANT
     whole = bool((known == np.round(known)).all())
+    if whole and distinct < len(known) and _NAMES_A_BATCH.search(words):
+        return BATCH
     if whole and (_NAMES_AN_IDENTIFIER.search(words) or (_NAMES_A_COUNTER.search(words) and distinct == len(known))):
         return IDENTIFIER
     if feature.categories:

@@ -12,6 +12,7 @@ from heatlens.learn import CLUSTERERS, METHODS, Recipe, read_model
 from heatlens.learn.catalogue import AUTO, method_named
 from heatlens.learn.evaluation import FOLDS
 from heatlens.learn.samples import Label
+from heatlens.learn.settings import listed_name
 from heatlens.text import flag
 from heatlens.training.images import cluster_images, compare_images, train_images
 from heatlens.training.kinds import DETECTORS, Kind, asks_for_boxes, kind_of
@@ -198,7 +199,7 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _require_for(job: str, methods: Sequence[str]) -> None:
     """Say where a name belongs, if `heatlens methods` lists it for another job."""
-    for name in (name.strip().lower().replace("_", "-") for name in methods):
+    for name in map(listed_name, methods):
         if name in (CLUSTERERS if job == "cluster" else METHODS):
             continue
         if job == "train" and ("," in name or name == "all"):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from heatlens.errors import InputError
-from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, code_of, read_classes
+from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SUBSURFACE, code_of, read_classes
 from heatlens.training.manifest import Entry
 
 
@@ -36,13 +36,23 @@ def recoded(labels: np.ndarray, own: Mapping[int, str], names: dict[int, str]) -
     if labels.ndim != 2 or labels.dtype.kind not in "uib" or not 0 <= labels.min() <= labels.max() <= NOT_INSPECTED:
         raise InputError("labels are whole numbers from 0 to 255, in (rows, columns)")
     labels = labels.astype(np.uint8, copy=False)
-    for code in np.flatnonzero(np.bincount(labels.ravel())).tolist():
+    for code in codes_in(labels):
         if code == NOT_INSPECTED and code not in own:
             continue
         name = " ".join(str(own.get(code, "")).split()) or CLASS_NAMES.get(code, f"class {code}")
         table[code] = shared = code_of(name, names, code)
         names.setdefault(shared, name)
     return table[labels]
+
+
+def codes_in(labels: np.ndarray) -> list[int]:
+    """Return the codes that occur in a label image, in rising order."""
+    return np.flatnonzero(np.bincount(labels.ravel())).tolist()
+
+
+def flawed(classes: np.ndarray) -> np.ndarray:
+    """Return the pixels of a class map that are of the class subsurface, or of a user's own."""
+    return (classes >= SUBSURFACE) & (classes != NOT_INSPECTED)
 
 
 def require_frame_size(image: np.ndarray, shape: tuple[int, ...], what: str, name: str) -> None:

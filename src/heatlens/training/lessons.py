@@ -19,7 +19,7 @@ from heatlens.learn.catalogue import method_named
 from heatlens.learn.predictor import fit_posed
 from heatlens.learn.recipe import ANOMALY
 from heatlens.learn.trials import try_out
-from heatlens.training.labels import require_frame_size
+from heatlens.training.labels import codes_in, require_frame_size
 from heatlens.training.zones import MARGIN_PX, zones_of
 
 PIXELS = 4000  # neighbours are near copies, so more add time and little else
@@ -51,7 +51,7 @@ def learn(lessons: Sequence[Lesson], names: Mapping[int, str], recipe: Recipe, p
 
 def pixel_samples(lessons: Sequence[Lesson], names: Mapping[int, str], recipe: Recipe, count: int = PIXELS) -> Samples:
     """Draw about `count` labelled pixels: half of them sound, and the rest evenly from the other classes."""
-    present = [set(np.flatnonzero(np.bincount(lesson.labels.ravel())).tolist()) for lesson in lessons]
+    present = [set(codes_in(lesson.labels)) for lesson in lessons]
     codes = sorted(set.union(*present) - {NOT_INSPECTED})
     if not codes:
         raise InputError("no inspected pixel is labelled; in a label image, 255 means unlabelled")
@@ -170,7 +170,7 @@ def answer_to(call: Indication, codes: np.ndarray) -> int:
 def _unseen(lesson: Lesson) -> Iterator[int]:
     """Yield the codes that are painted somewhere that the detector took for sound."""
     labels, called = lesson.labels, dilated(lesson.stack.classes != SOUND)
-    for code in set(np.flatnonzero(np.bincount(labels.ravel())).tolist()) - {SOUND, NOT_INSPECTED}:
+    for code in set(codes_in(labels)) - {SOUND, NOT_INSPECTED}:
         patches = (patch for patch in patches_of(labels == code) if patch.mask.sum() >= LEAST_PIXELS)
         if any(called[patch.window][patch.mask].mean() < SEEN_SHARE for patch in patches):
             yield code

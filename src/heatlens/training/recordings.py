@@ -22,7 +22,8 @@ from heatlens.training.kinds import Kind, kind_of
 from heatlens.training.manifest import entries_of, name_of
 from heatlens.training.painting import CLUSTERED, cluster_stack
 from heatlens.training.recording_model import InspectingModel, RecordingModel
-from heatlens.training.results import Clusters, Comparison, Training, ranked, recipes_for
+from heatlens.training.results import Clusters, Comparison, Training
+from heatlens.training.scoring import ranked, recipes_for
 from heatlens.training.tables import Roles
 from heatlens.training.tallies import Tally
 

@@ -9,7 +9,8 @@ from heatlens.io.tables import Table, TableLike, read_table
 from heatlens.learn import ModelFile, Recipe, evaluate, find_clusters
 from heatlens.text import counted, listed
 from heatlens.training.model import PredictorModel
-from heatlens.training.results import Clusters, Comparison, Training, ranked, recipes_for, trained
+from heatlens.training.results import Clusters, Comparison, Training
+from heatlens.training.scoring import ranked, recipes_for, trained
 from heatlens.training.tables import Roles, class_codes, features_of, identifiers_in, matrix_of, samples_of
 
 if TYPE_CHECKING:

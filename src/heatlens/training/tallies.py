@@ -10,6 +10,7 @@ from heatlens.detect import Indication
 from heatlens.features.decay_stack import is_mark
 from heatlens.inspection.patches import covered, patches_of
 from heatlens.io.labels import NOT_INSPECTED, SOUND, SURFACE
+from heatlens.training.labels import flawed
 from heatlens.training.lessons import answer_to
 
 MISSED = ""
@@ -67,7 +68,7 @@ def tally_of(
     numbers = np.zeros(labels.shape, np.int32)
     for number, one in enumerate(calls, 1):
         numbers[one.region.window][one.region.mask] = number
-    defective, defects = (labels > SURFACE) & (labels != NOT_INSPECTED) & zone, Counter[tuple[str, str]]()
+    defective, defects = flawed(labels) & zone, Counter[tuple[str, str]]()
     for code in np.unique(labels[defective]).tolist():
         for patch in patches_of(defective & (labels == code)):
             under = np.bincount(numbers[patch.window][patch.mask])[1:]

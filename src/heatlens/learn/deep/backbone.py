@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, cause_of
 from heatlens.features.images.base import Descriptor, resized, stretched, whole
 from heatlens.learn.deep.base import require_extra
 
@@ -168,8 +168,7 @@ def _readable(what: str, fault: str = "cannot be used") -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # three libraries, each with errors of its own
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(f"{what} {fault} ({cause})") from error
+        raise InputError(f"{what} {fault} ({cause_of(error)})") from error
 
 
 @contextmanager

@@ -104,10 +104,7 @@ def evidence(predictor: Predictor, evaluation: Evaluation, diagnosis: Diagnosis)
     facts = [
         ("Method", str(predictor.recipe)),
         ("Samples", f"{evaluation.samples.labelled.sum():,}"),
-        (
-            "Features",
-            f"{len(predictor.features)}: {listed([feature.name for feature in predictor.features], 12, '; ')}",
-        ),
+        ("Features", _features(predictor)),
         ("Held out", evaluation.held_out),
         (f"{NAMES[headline]} by fold", ", ".join(score_text(headline, score) for score in evaluation.by_fold)),
         ("Seed", str(predictor.recipe.seed)),
@@ -142,11 +139,17 @@ def loss_picture(learned: Sequence[float], development: Sequence[float]) -> Pict
 
 def _subject(predictor: Predictor) -> str:
     """What is predicted. The classes of images are no column, and have no name of their own."""
-    return (
-        listed(predictor.classes, 3)
-        if predictor.targets == ("class",) and predictor.classes
-        else ", ".join(predictor.targets)
-    )
+    if predictor.targets != ("class",) or not predictor.classes:
+        return ", ".join(predictor.targets)
+    return listed(predictor.classes) if len(predictor.classes) <= 4 else f"{len(predictor.classes)} classes"
+
+
+def _features(predictor: Predictor) -> str:
+    """The columns by name; those of images, which are hundreds, by their descriptors."""
+    names = [feature.name for feature in predictor.features]
+    if predictor.extractor is None:
+        return f"{len(names)}: {listed(names, 12, '; ')}"
+    return f"{len(names)}, from {', '.join(dict.fromkeys(name.partition(':')[0] for name in names))}"
 
 
 def _scored(evaluation: Evaluation) -> list[Picture]:

@@ -15,7 +15,7 @@ from heatlens.features.images.assembly import Assembly
 from heatlens.features.images.base import BATCH, prepared
 from heatlens.io.images import as_image
 from heatlens.learn import Feature, Predictor, Recipe
-from heatlens.learn.settings import tidy
+from heatlens.learn.settings import listed_name, tidy
 from heatlens.learn.threads import in_threads
 from heatlens.training.model import unless_damaged
 
@@ -47,7 +47,7 @@ class Describer:
     @classmethod
     def asked(cls, features: Iterable[str], settings: Mapping[str, Any], *methods: str) -> tuple[Self, dict[str, Any]]:
         """Return what the user asked for, and the settings that are left for the method. ``lbp.radii`` is lbp's."""
-        names = [name for each in features for name in re.split(r"[\s,+]+", each.lower().replace("_", "-")) if name]
+        names = [listed_name(name) for each in features for name in re.split(r"[\s,+]+", each) if name]
         presets = {name: own for method in methods for name, own in OF_METHOD.get(method, {}).items()}
         if "rnn" in methods:
             raise InputError("rnn reads decays and other curves; for images, use cnn")

@@ -41,7 +41,8 @@ def described(files: ImageFiles, describer: Describer, only: Sequence[str] = ())
         raise InputError(f"no image in {files.root} can be used: {faults[0]}")
     names = tuple(name for index, name in enumerate(files.names) if index not in faults)
     notes = [f"Left out, as no images: {listed(files.strays)}."] * bool(files.strays)
-    notes += [f"Left out: {listed(list(faults.values()), 5, '; ')}."] * bool(faults)
+    unread = [why.replace(Path(files.names[index]).name, files.names[index], 1) for index, why in faults.items()]
+    notes += [f"Left out: {listed(unread, 5, '; ')}."] * bool(faults)
     return Described(ImageFiles(files.root, names), describer, x, notes)
 
 

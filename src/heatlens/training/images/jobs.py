@@ -11,7 +11,7 @@ from heatlens.training.images.describing import Describer
 from heatlens.training.images.folders import class_codes, described, require_classes, samples_of
 from heatlens.training.images.model import ImageModel
 from heatlens.training.images.results import ImageClusters, ImageComparison, ImageTraining
-from heatlens.training.results import ranked, recipes_for, trained
+from heatlens.training.scoring import ranked, recipes_for, trained
 
 Folder = str | os.PathLike[str]
 

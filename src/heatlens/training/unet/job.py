@@ -15,7 +15,7 @@ from heatlens.learn.deep import Segmenter
 from heatlens.learn.deep.base import require_extra
 from heatlens.learn.settings import open_settings, written
 from heatlens.training.kinds import kind_of
-from heatlens.training.labels import labels_of
+from heatlens.training.labels import codes_in, labels_of
 from heatlens.training.lessons import conditions_of
 from heatlens.training.manifest import entries_of, name_of
 from heatlens.training.unet.examples import Example, kept_apart, recorded_examples, simulated_examples
@@ -145,7 +145,7 @@ def _recorded(
 
 
 def _require_learnable(examples: Sequence[Example]) -> None:
-    codes = {code for each in examples for code in np.unique(each.labels).tolist()} - {NOT_INSPECTED}
+    codes = {code for each in examples for code in codes_in(each.labels)} - {NOT_INSPECTED}
     if SOUND not in codes or len(codes) < 2:
         raise InputError("unet needs labels of sound material and of at least one other class, on inspected pixels")
 

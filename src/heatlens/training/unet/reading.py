@@ -13,6 +13,7 @@ from heatlens.detect.measuring import fitted, outlined
 from heatlens.features.decay_stack import is_mark
 from heatlens.inspection.patches import covered, patches_of
 from heatlens.io.labels import NOT_INSPECTED, SOUND, SUBSURFACE, SURFACE
+from heatlens.training.labels import flawed
 
 LEAST_PIXELS = 4
 LEAST_PEAK = 0.8  # somewhere in a patch; one that only just passes an even chance is noise
@@ -34,11 +35,6 @@ class Segmentation:
     classes: np.ndarray = field(repr=False)
     chances: np.ndarray = field(repr=False)
     codes: Sequence[int]
-
-
-def flawed(classes: np.ndarray) -> np.ndarray:
-    """Return the pixels of a class map that are of the class subsurface, or of a user's own."""
-    return (classes >= SUBSURFACE) & (classes != NOT_INSPECTED)
 
 
 def segmentation_of(answers: np.ndarray, codes: Sequence[int], window: Window, inspected: np.ndarray) -> Segmentation:

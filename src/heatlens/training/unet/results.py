@@ -9,9 +9,9 @@ import numpy as np
 from heatlens.io.labels import NOT_INSPECTED, PALETTE, SOUND
 from heatlens.report.learning.galleries import Gallery, thumbnail
 from heatlens.report.learning.recordings import unet_page
+from heatlens.training.labels import flawed
 from heatlens.training.unet.channels import TIMES
 from heatlens.training.unet.examples import Example
-from heatlens.training.unet.reading import flawed
 
 MOST_SHOWN = 4
 
