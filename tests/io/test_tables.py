@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heatlens import InputError
-from heatlens.io.tables import read_table
+from heatlens.io.tables import files, read_table
 
 CLEAN = "part,force,state\nA,1.5,ok\nB,,none\nC,-1234.25,ok\n"
 
@@ -39,6 +39,36 @@ def assert_clean(table):
 )
 def test_files_as_people_save_them(read, text):
     assert_clean(read(text))
+
+
+ROWS = "".join(f"{index:03},{index / 8},{'ok' if index % 3 else 'bad'}\n" for index in range(450))
+ODD_ROWS = ["", "x,NA,n/a", " x , 2 , ok ", 'x, "2,5", ok', 'x,2,"two\nlines"', 'x,2,"a,b"', ",,", "x,2", "x,2,ok,more"]
+ODD_ROWS += ["part,force,state", "Total,3,", "x,2 kN,ok", 'x,"2,ok', "ü,inf,größer", "x,2,ok\rx,3,ok"]
+
+
+@pytest.mark.parametrize("odd", ODD_ROWS)
+@pytest.mark.parametrize("marks", [",.", ";,"])
+def test_a_long_table_reads_as_it_does_row_by_row(read, monkeypatch, odd, marks):
+    def outcome(text, bulk_characters):
+        monkeypatch.setattr(files, "BULK_CHARACTERS", bulk_characters)
+        try:
+            table = read(text.translate(str.maketrans(",.", marks)))
+            return table.lines.tolist(), table.text("part"), table.text("state"), repr(table.numbers("force").tolist())
+        except InputError as error:
+            return str(error)
+
+    for body in (f"{ROWS}{odd}\n{ROWS}", f"{ROWS}{odd}", f"{odd}\n{ROWS}"):
+        text = f"Line 4\n\npart,force,state\n{body}"
+        assert outcome(text, 0) == outcome(text, 10**9)
+
+
+def test_a_long_regular_table_is_read_in_bulk(read, monkeypatch):
+    monkeypatch.setattr(files, "BULK_CHARACTERS", 0)
+    table = read(f"part,force,state\n,N,\n{ROWS}".replace("\n", "\r\n"))
+    assert type(table.columns[0]).__name__ == "BulkCells"
+    assert table.text("part")[7] == "007" and table.lines[7] == 10
+    assert table.is_numeric("force") and not table.is_numeric("state")
+    np.testing.assert_array_equal(table.numbers("force"), np.arange(450) / 8)
 
 
 def test_other_formats(read, tmp_path):

@@ -5,7 +5,8 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,8 +14,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from heatlens.errors import InputError
+from heatlens.io.tables.cells import TEXT, ArrayCells, Cells
 from heatlens.io.tables.layout import HEAD_ROWS, table_in
-from heatlens.io.tables.table import TEXT, Table
+from heatlens.io.tables.table import Table
 from heatlens.text import decode
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ TableLike: TypeAlias = "str | os.PathLike[str] | Table | pd.DataFrame | Mapping[
 
 MAX_CELLS = 100_000_000  # about 4 GB while it is read
 BLOCK_ROWS = 5_000  # cells are Python strings only this many rows at a time
+BULK_CHARACTERS = 2**20  # a shorter text is read before Arrow would have loaded
 _SEPARATORS = "\t;|,"  # of two that fit, the first wins: a comma may be a decimal mark
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -60,10 +63,41 @@ def _from_text(content: bytes, source: str) -> Table:
         separator = stated[1] if stated else max(_SEPARATORS, key=lambda mark: _fit(text, mark))
         if not stated and not _fit(text, separator):
             separator = ","
-        rows = islice(_text_rows(text, separator, strict=True), bool(stated), None)
-        return table_in(*_grid(rows, source), source, separator)
+
+        def table_of(part: str) -> Table:
+            rows = islice(_text_rows(part, separator, strict=True), bool(stated), None)
+            return table_in(*_grid(rows, source), source, separator)
+
+        return (len(text) > BULK_CHARACTERS and _in_bulk(text, table_of)) or table_of(text)
     except csv.Error as error:
         raise InputError(f"{source} is not a readable table ({error}); check its quotation marks") from None
+
+
+def _in_bulk(text: str, table_of: Callable[[str], Table]) -> Table | None:
+    """Learn a long table's layout from its two ends. If all between is regular, read that at once."""
+    from heatlens.io.tables.bulk import regular_columns
+
+    data = text.encode().rstrip(b"\r\n")
+    head = list(islice(io.BytesIO(data), 2 * HEAD_ROWS))
+    if len(head) < 2 * HEAD_ROWS or (b'"' in data and data.count(b'"') % 2):
+        return None
+    try:
+        ends = table_of(b"".join([*head, data[data.rfind(b"\n") + 1 :]]).decode())
+    except (InputError, csv.Error):
+        return None
+    first = int(ends.lines[0])
+    if not np.array_equal(ends.lines, np.arange(first, len(head) + 2)):
+        return None
+    columns = regular_columns(data[sum(map(len, head[: first - 1])) :], ends.separator, ends.names)
+    if columns is None:
+        return None
+    _check_size(ends.source, len(columns) * (count := len(columns[0].array)))
+    return replace(ends, columns=tuple(columns), lines=np.arange(first, first + count))
+
+
+def _check_size(source: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{source} has more than {MAX_CELLS:,} cells; split it, or save it as Parquet")
 
 
 def _text_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -90,8 +124,7 @@ def _grid(rows: Iterable[tuple[int, list[str]]], source: str) -> tuple[np.ndarra
     while block := list(islice(filled, BLOCK_ROWS)):
         width = max(width, *(len(row) for _, row in block))
         lines += [line for line, _ in block]
-        if width * len(lines) > MAX_CELLS:
-            raise InputError(f"{source} has more than {MAX_CELLS:,} cells; split it, or save it as Parquet")
+        _check_size(source, width * len(lines))
         blocks.append(np.strings.strip(np.array([row + [""] * (width - len(row)) for _, row in block], TEXT)))
     grid = np.zeros((len(lines), width), TEXT)
     for index, cells in enumerate(blocks):
@@ -116,7 +149,8 @@ def _cell(value: object) -> str:
     """A workbook's cell as text. A true number is spelt so that no decimal mark can be mistaken in it."""
     if not isinstance(value, float):
         return str(value)
-    return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value).removesuffix(".0"))
+    text = repr(value).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text
 
 
 def _from_parquet(content: bytes, source: str) -> Table:
@@ -141,11 +175,11 @@ def _from_frame(data: Any, source: str) -> Table:
         raise InputError(f"{source} has no rows of data")
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = []
+    columns: list[np.ndarray | Cells] = []
     for _, series in frame.items():
         if series.dtype.kind in "iuf":
             columns.append(series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy())
         else:
-            cells = ["" if gap else _cell(value).strip() for value, gap in zip(series, series.isna(), strict=True)]
-            columns.append(np.array(cells, TEXT))
+            codes, values = (series.map(_cell, "ignore") if series.dtype == object else series).factorize()
+            columns.append(ArrayCells(np.array([*(_cell(value).strip() for value in values), ""], TEXT)[codes]))
     return Table(source, tuple(str(name).strip() for name in frame), tuple(columns), np.arange(1, len(frame) + 1))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from heatlens.errors import InputError
+from heatlens.io.tables.cells import ArrayCells
 from heatlens.io.tables.numbers import BLANKS_AMONG_NUMBERS, readings
 from heatlens.io.tables.table import Table, fold
 
@@ -36,7 +37,7 @@ def table_in(grid: np.ndarray, lines: np.ndarray, source: str, separator: str = 
         )
     kept = np.flatnonzero(filled[top] | filled[rows].any(axis=0))
     names = tuple(" ".join(header[index].split()) or f"unnamed {index + 1}" for index in kept)
-    return Table(source, names, tuple(grid[rows, index] for index in kept), lines[rows], separator)
+    return Table(source, names, tuple(ArrayCells(grid[rows, index]) for index in kept), lines[rows], separator)
 
 
 def _header_row(head: np.ndarray, lines: np.ndarray) -> int:

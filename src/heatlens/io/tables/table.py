@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from heatlens.errors import InputError, unknown
-from heatlens.io.tables.numbers import BLANKS, BLANKS_AMONG_NUMBERS, decimal_marks, readings, split_unit
+from heatlens.io.tables.cells import Cells
+from heatlens.io.tables.numbers import BLANKS, BLANKS_AMONG_NUMBERS, decimal_marks, marks_that_fit, readings, split_unit
 
-TEXT = np.dtypes.StringDType()
-SAMPLE_ROWS = 300  # enough to show how a column is written
 NUMERIC_SHARE = 0.8  # with this many numbers in a column, the other cells are slips and not categories
 
 
@@ -29,7 +29,7 @@ class Table:
     source
         What messages call the table.
     names, columns
-        The header, and an array of text or of numbers for each name.
+        The header, and an array of numbers or the cells of text for each name.
     lines
         Where each row stands in the file, counted from 1.
     separator
@@ -38,7 +38,7 @@ class Table:
 
     source: str
     names: tuple[str, ...]
-    columns: tuple[np.ndarray, ...] = field(repr=False)
+    columns: tuple[np.ndarray | Cells, ...] = field(repr=False)
     lines: np.ndarray = field(repr=False)
     separator: str = ""
 
@@ -63,37 +63,34 @@ class Table:
     def text(self, name: str) -> list[str]:
         """Return a column's cells as text, with ``""`` for a missing one."""
         column = self._column(name)
-        if column.dtype != TEXT:
+        if isinstance(column, np.ndarray):
             return ["" if value != value else str(value).removesuffix(".0") for value in column.tolist()]
-        return ["" if cell.lower() in BLANKS else cell for cell in column.tolist()]
+        cells = column.tolist()
+        blanks = {cell for cell in set(cells) if cell and cell.lower() in BLANKS}
+        return ["" if cell in blanks else cell for cell in cells] if blanks else cells
 
     def is_numeric(self, name: str) -> bool:
         """Tell whether a column holds numbers, apart from gaps and a few slips."""
         column = self._column(name)
-        if column.dtype != TEXT:
+        if isinstance(column, np.ndarray):
             return True
-        cells = [cell for cell in _sample(column) if cell.lower() not in BLANKS_AMONG_NUMBERS]
-        return bool(cells) and sum(bool(readings(cell)) for cell in cells) >= NUMERIC_SHARE * len(cells)
+        cells = [cell for cell in column.sample() if cell.lower() not in BLANKS_AMONG_NUMBERS]
+        return bool(cells) and sum(bool(marks_that_fit(cell)) for cell in cells) >= NUMERIC_SHARE * len(cells)
 
     def numbers(self, name: str) -> np.ndarray:
         """Return a column as floats, with NaN for a missing cell. A cell that is no number is an `InputError`."""
         column = self._column(name)
-        try:
-            values = column.astype(float) if column.dtype != TEXT else self._plain_numbers(column)
-        except ValueError:
-            values = self._written_numbers(name, column)
+        values = column.astype(float, copy=False) if isinstance(column, np.ndarray) else self._parsed(name, column)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def _plain_numbers(self, column: np.ndarray) -> np.ndarray:
-        if self._marks == {","}:
-            if (np.strings.find(column, ".") >= 0).any():
-                raise ValueError("the points may group thousands")
-            column = np.strings.replace(column, ",", ".")
-        return np.where(column == "", "nan", column).astype(float)
+    def _parsed(self, name: str, column: Cells) -> np.ndarray:
+        decimal = "," if self._marks == {","} else "."
+        if decimal == "." or not column.holds("."):  # beside decimal commas, points may group thousands
+            with suppress(ValueError):
+                return column.floats(decimal, BLANKS_AMONG_NUMBERS if self._marks else {""})
+        return self._written_numbers(name, column.tolist())
 
-    def _written_numbers(self, name: str, column: np.ndarray) -> np.ndarray:
-        cells = column.tolist()
-
+    def _written_numbers(self, name: str, cells: list[str]) -> np.ndarray:
         def refuse(cell: str, why: str) -> InputError:
             return InputError(f"{self.source}, line {self.lines[cells.index(cell)]}: {cell!r} in column {name!r} {why}")
 
@@ -114,7 +111,7 @@ class Table:
             values[cell] = next(iter(found.values()))
         return np.array([values.get(cell, np.nan) for cell in cells])
 
-    def _column(self, name: str) -> np.ndarray:
+    def _column(self, name: str) -> np.ndarray | Cells:
         return self.columns[self.names.index(self.find(name))]
 
     @cached_property
@@ -126,12 +123,8 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return decimal_marks({cell for column in self.columns if column.dtype == TEXT for cell in _sample(column)})
+        texts = (column for column in self.columns if not isinstance(column, np.ndarray))
+        return decimal_marks(cell for column in texts for cell in column.sample())
 
 
 _NO_VALUE = BLANKS_AMONG_NUMBERS | {"inf", "infinity"}
-
-
-def _sample(column: np.ndarray) -> list[str]:
-    filled = column[column != ""]
-    return filled[:: len(filled) // SAMPLE_ROWS + 1].tolist()
