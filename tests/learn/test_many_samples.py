@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics import silhouette_score
 from sklearn.tree import DecisionTreeClassifier
@@ -73,6 +73,24 @@ def test_a_forest_of_values_answers_as_scikit_learns_does():
     x = np.random.default_rng(0).normal(size=(21_000, 4))
     ours, theirs = (kind(5, random_state=0) for kind in (own.ForestRegressor, RandomForestRegressor))
     np.testing.assert_allclose(*(each.fit(x[:300], x[:300, 0] ** 2).predict(x) for each in (ours, theirs)))
+
+
+@pytest.mark.parametrize(
+    ("kinds", "answer"),
+    [
+        ((own.BoostedClassifier, HistGradientBoostingClassifier), "decision_function"),
+        ((own.BoostedRegressor, HistGradientBoostingRegressor), "predict"),
+    ],
+)
+@pytest.mark.parametrize("levels", [2, 3])
+def test_boosted_trees_answer_as_scikit_learns_do(kinds, answer, levels):
+    x = np.random.default_rng(0).integers(-8, 9, (21_000, 4)) / 2
+    learned = 2 * np.round(x[:300] / 2)  # so that other rows lie on the very thresholds
+    y = np.digitize(learned[:, 0] * learned[:, 1], [0, 5][: levels - 1])
+    ours, theirs = (getattr(kind(max_iter=5, min_samples_leaf=5).fit(learned, y), answer) for kind in kinds)
+    np.testing.assert_array_equal(ours(x), theirs(x))
+    x[::7, 0] = np.nan
+    np.testing.assert_array_equal(ours(x), theirs(x))
 
 
 def test_id3_cuts_numbers_where_scikit_learns_tree_does():

@@ -172,8 +172,8 @@ _ENTRIES = (
     Method(
         "boosted-trees",
         "Gradient-boosted trees",
-        lambda: ensemble.HistGradientBoostingClassifier(min_samples_leaf=5, max_leaf_nodes=15, max_bins=63),
-        lambda: ensemble.HistGradientBoostingRegressor(min_samples_leaf=5, max_leaf_nodes=15),
+        lambda: own.BoostedClassifier(min_samples_leaf=5, max_leaf_nodes=15, max_bins=63),
+        lambda: own.BoostedRegressor(min_samples_leaf=5, max_leaf_nodes=15),
         scale="none",
         aliases={**_LEAVES, "trees": "max_iter"},
     ),

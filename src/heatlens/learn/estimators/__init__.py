@@ -4,6 +4,7 @@ Model files name these classes by module and class, and store their attributes: 
 """
 
 from heatlens.learn.estimators.bayes import GaussianBayes, TreeAugmentedBayes
+from heatlens.learn.estimators.boosting import BoostedClassifier, BoostedRegressor
 from heatlens.learn.estimators.clusters import SelfOrganisingMap, farthest_first
 from heatlens.learn.estimators.forest import ForestClassifier, ForestRegressor
 from heatlens.learn.estimators.fusion import Fusion, FusionRegressor
@@ -17,6 +18,8 @@ from heatlens.learn.estimators.svm import OneClass, SupportVectorClassifier, Sup
 __all__ = [
     "ID3",
     "Autoencoder",
+    "BoostedClassifier",
+    "BoostedRegressor",
     "EachTarget",
     "Encoder",
     "ForestClassifier",

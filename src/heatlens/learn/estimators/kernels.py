@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 RUN = 64  # points checked at once for any that is near enough to matter
+STEPS = 4  # down a tree, between two looks at which rows have reached a leaf
 
 
 @njit(nogil=True, cache=True, fastmath={"nsz", "reassoc"})
@@ -41,24 +42,50 @@ def forest_votes(
     branch to guess, which is what makes a plain walk down a tree slow.
     """
     votes = np.zeros((len(x), shares.shape[1]))
-    nodes, moving = np.empty(len(x), np.uint32), np.empty(len(x), np.uint32)
+    nodes, moving, leaves = np.empty((3, len(x)), np.uint32)
     for root in roots:
         for row in range(len(x)):
             nodes[row], moving[row] = root, row
         count = np.uint64(len(x))
         while count:
+            for _ in range(STEPS):
+                for turn in range(count):
+                    node = nodes[turn]
+                    nodes[turn] = children[node, np.uint32(x[moving[turn], features[node]] > limits[node])]
             kept = np.uint64(0)
             for turn in range(count):
-                at = moving[turn]
-                node = nodes[at]
-                node = children[node, np.uint32(x[at, features[node]] > limits[node])]
-                nodes[at], moving[kept] = node, at
+                at, node = moving[turn], nodes[turn]
+                leaves[at], moving[kept], nodes[kept] = node, at, node
                 kept += np.uint64(children[node, 0] != node)
             count = kept
         for row in range(len(x)):
             for column in range(shares.shape[1]):
-                votes[row, column] += shares[nodes[row], column]
+                votes[row, column] += shares[leaves[row], column]
     return votes
+
+
+@njit(nogil=True, cache=True)
+def boosted_sums(columns: np.ndarray, nodes: np.ndarray, starts: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    """Add to the baseline the value of each row's leaf, in scikit-learn's boosted trees, which take outputs in turn.
+
+    `columns` is (features, rows). Every row is put to every split, parents first. In a small tree that is quicker than
+    a walk, since the processor then tests many rows at once.
+    """
+    count = columns.shape[1]
+    sums, reached = baseline.repeat(count).reshape(len(baseline), count), np.empty(count, np.uint32)
+    for index in range(len(starts) - 1):
+        tree, total = nodes[starts[index] : starts[index + 1]], sums[index % len(baseline)]
+        reached[:] = 0
+        for number in range(len(tree)):
+            if not tree[number]["is_leaf"]:
+                here, left, right = np.uint32(number), tree[number]["left"], tree[number]["right"]
+                column, limit = columns[tree[number]["feature_idx"]], tree[number]["num_threshold"]
+                for row in range(count):
+                    child, node = left if column[row] <= limit else right, reached[row]
+                    reached[row] = child if node == here else node
+        for row in range(count):
+            total[row] += tree[reached[row]]["value"]
+    return sums.T
 
 
 @njit(nogil=True, cache=True, fastmath={"nsz", "reassoc", "contract"})
