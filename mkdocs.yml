@@ -21,6 +21,7 @@ nav:
       - Recordings: teaching-recordings.md
       - Images: images.md
   - Choosing a method:
+      - Which one, with examples: choosing.md
       - The catalogue: methods.md
       - Neural networks: networks.md
       - The classic study: classic-study.md

@@ -1,6 +1,6 @@
-"""Time the learning commands and a whole frame against scikit-learn, and score `auto` on drifting gas sensors.
+"""Time the learning commands, a whole frame and the features of decays; and score `auto` on drifting gas sensors.
 
-python benchmarks/learning.py [commands] [frame] [gas]      # gas needs HEATLENS_TEST_DATA
+python benchmarks/learning.py [commands] [frame] [decays] [gas]      # gas needs HEATLENS_TEST_DATA
 """
 
 import os
@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow.csv
+import scipy.fft
 from measuring import best_seconds, command_seconds, header, row, say, timed
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -26,6 +28,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import heatlens
+from heatlens.features import decays as features
 from heatlens.learn import Recipe, Samples, fit
 
 PIXELS, FEATURES, SAMPLES = 640 * 512, 24, 10_000
@@ -109,6 +112,27 @@ def frame():
         )
 
 
+def decays():
+    times, random = np.arange(1, 201) / 10, np.random.default_rng(0)
+    rise = np.float32(times**-0.5) + 0.01 * random.standard_normal((PIXELS, len(times)), np.float32)
+
+    def fitted(clock, degree):
+        return np.log(rise) @ np.float32(np.linalg.pinv(np.vander(clock, degree + 1)).T)
+
+    alternatives = {
+        features.LogCurve: ("NumPy", lambda: np.log(rise / rise[:, :1])),
+        features.LogLogLine: ("NumPy", lambda: fitted(np.log(times), 1)),
+        features.SignalReconstruction: ("NumPy", lambda: fitted(np.log(times), 5)),
+        features.ExponentialFit: ("NumPy", lambda: fitted(times, 1)),
+        features.Phases: ("SciPy", lambda: np.angle(scipy.fft.rfft(rise, workers=-1)[:, 1:4])),
+        features.PrincipalComponents: ("scikit-learn", lambda: PCA(4).fit_transform(np.log(rise))),
+    }
+    header("Feature of a decay", "Alternative", "Heatlens, s", "Alternative, s", "Speed", left=2)
+    for kind, (library, plain) in alternatives.items():
+        ours, theirs = best_seconds(kind(times).fit_transform, rise), best_seconds(plain)
+        row(f"`{kind.__name__}`", library, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+
+
 def gas():
     table = pd.read_csv(Path(os.environ["HEATLENS_TEST_DATA"]) / "tables" / "gas_sensor_drift.csv")
     sensors = table.columns.drop(["batch", "gas", "ppm"])
@@ -133,6 +157,6 @@ def gas():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)  # of scikit-learn's defaults
-    parts = {part.__name__: part for part in (commands, frame, gas)}
+    parts = {part.__name__: part for part in (commands, frame, decays, gas)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -2,8 +2,8 @@
 
     python benchmarks/methods.py [--million] [NAME...]
 
-With --million, each method is instead given a million rows, to show what it then learns from and how long it takes.
-Networks are timed only if they are named.
+With --million, each method and reduction is instead given a million rows, to show what it then learns from and how
+long it takes. That includes the networks, where PyTorch is installed.
 """
 
 import argparse
@@ -24,6 +24,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from heatlens.learn import CLUSTERERS, METHODS, Recipe, Samples, find_clusters, fit
+from heatlens.learn.deep.base import has_extra
+from heatlens.learn.pipelines import REDUCERS
 
 FEATURES, LEARNED, PREDICTED, MILLION = 20, 5000, 100_000, 1_000_000
 CLASSES = ("sound", "surface", "subsurface")
@@ -95,10 +97,10 @@ def generated(task, count):
     return Samples(x[:count], y[:count], classes=CLASSES * (task != "regress")), x[count:], y[count:]
 
 
-def entries(task, names):
+def entries(task, names, networks=False):
     """Return the methods of a task that learn from rows."""
     able = [each for each in METHODS.values() if task in each.tasks and not each.only_for]
-    return [each.name for each in able if (each.name in names if names else not each.extra)]
+    return [each.name for each in able if (each.name in names if names else networks or not each.extra)]
 
 
 def score(task, recipe, truth, answers):
@@ -152,11 +154,19 @@ def million(names):
     header("Method", "Task", "Rows learned from", "Search and fit, s", f"Predict {PREDICTED:,}, s", "Score", left=2)
     for task in ("classify", "regress"):
         samples, new, truth = generated(task, MILLION)
-        for name in entries(task, names):
-            predictor, fit_s = timed(fit, samples, recipe := Recipe(name))
+        recipes = {f"`{name}`": Recipe(name) for name in entries(task, names, has_extra() and task == "classify")}
+        if task == "classify":
+            reducers = (
+                name
+                for name in REDUCERS
+                if name in (names or REDUCERS) and (has_extra() or name != "stacked-autoencoder")
+            )
+            recipes |= {f"`naive-bayes` after `{name}`": Recipe("naive-bayes", {"reduce": name}) for name in reducers}
+        for title, recipe in recipes.items():
+            predictor, fit_s = timed(fit, samples, recipe)
             answers, predict_s = timed(predictor.predict, new)
             learned = f"{min(predictor.recipe.sampled_to, MILLION):,}"
-            row(f"`{name}`", task, learned, f"{fit_s:.1f}", f"{predict_s:.2f}", score(task, recipe, truth, answers))
+            row(title, task, learned, f"{fit_s:.1f}", f"{predict_s:.2f}", score(task, recipe, truth, answers))
     x = generated("cluster", MILLION)[0].x
     for name in (name for name in CLUSTERERS if name in (names or CLUSTERERS)):
         seconds = timed(find_clusters, x, name)[1]

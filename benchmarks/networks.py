@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from measuring import header, row, say
 
 import heatlens
 from heatlens.detect import Setup
@@ -49,13 +50,10 @@ def unet(data, path):
     else:
         wall, processor = time.perf_counter(), time.process_time()
         model = heatlens.train("simulated", method="unet")
-        print(
-            f"Trained in {time.perf_counter() - wall:.0f} s, or {time.process_time() - processor:.0f} s of one core\n"
-        )
+        say(f"Trained in {time.perf_counter() - wall:.0f} s, or {time.process_time() - processor:.0f} s of one core.")
         if path:
             model.save(path)
-    row("Data", *WAYS)
-    row(*["---"] * 4)
+    header("Data", *WAYS, left=4)
     score = runpy.run_path(str(data / "score.py"))["Score"]
     groups = {"Lab plates": sorted((data / "plates/lab").iterdir())}
     groups |= {f"Field: {plate.name}": [plate] for plate in sorted((data / "plates/field").iterdir())}
@@ -80,8 +78,7 @@ def unet(data, path):
 
 
 def images(data, _):
-    row("Method", "Held-out accuracy", "Time of one core (s)")
-    row("---", "--:", "--:")
+    header("Method", "Held-out accuracy", "Time of one core, s")
     backbones = [{"backbone": name} for name in ("facebook/dinov2-small", "microsoft/resnet-50")]
     for method, settings in [("auto", {}), *(("pretrained", each) for each in backbones), ("cnn", {})]:
         start = time.process_time()
@@ -92,10 +89,6 @@ def images(data, _):
 
 def flaws(calls):
     return [call for call in calls if call["class"] != "surface"]
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,18 @@
 """Score models of recordings on plates that they have not seen, and time the painting loop.
 
-python benchmarks/teaching.py [defects] [kinds] [painting]      # defects needs HEATLENS_TEST_DATA
-
-The unseen plates are simulated, once, into a folder `heatlens-teaching` among the temporary files.
+python benchmarks/teaching.py [scores] [painting]      # scores needs HEATLENS_TEST_DATA
 """
 
 import json
 import os
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from measuring import best_seconds, header, row, say, timed
 from sklearn.ensemble import RandomForestClassifier
 
 import heatlens
@@ -22,23 +20,17 @@ from heatlens.detect import Setup
 from heatlens.inspection import analyse
 from heatlens.inspection.known import match
 from heatlens.io.labels import SUBSURFACE, read_classes
+from heatlens.learn.threads import in_threads
 from heatlens.simulation import random_scene
+from heatlens.training.labels import flawed
 from heatlens.training.painting import cluster_stack, features_of, paint
 
-PLATES = Path(os.environ.get("HEATLENS_PLATES", Path(tempfile.gettempdir()) / "heatlens-teaching"))
 TAUGHT, UNSEEN = range(6), range(15, 30)
 
 
-def simulated(seeds):
-    for seed in seeds:
-        if not (PLATES / str(seed)).exists():
-            PLATES.mkdir(exist_ok=True)
-            heatlens.simulate(random_scene(seed)).save(PLATES / str(seed))
-    return [PLATES / str(seed) for seed in seeds]
-
-
-def practice():
-    return sorted((Path(os.environ["HEATLENS_TEST_DATA"]) / "plates/lab").iterdir())
+def simulated(folder, seeds):
+    in_threads(lambda seed: heatlens.simulate(random_scene(seed)).save(Path(folder, str(seed))), seeds)
+    return [Path(folder, str(seed)) for seed in seeds]
 
 
 def truth_of(plate):
@@ -51,13 +43,9 @@ def analysis_of(plate):
 
 
 def trained(plates, labels):
-    """Return the default model, and the seconds that it took with its scores and its report."""
     setups = [truth_of(plate)["setup"] for plate in plates]
     manifest = {"recording": [str(p / "frames.h5") for p in plates], "labels": [str(p / labels) for p in plates]}
-    start = time.perf_counter()
-    model = heatlens.train(manifest | {key: [setup[key] for setup in setups] for key in setups[0]})
-    model.training.html()
-    return model, time.perf_counter() - start
+    return heatlens.train(manifest | {key: [setup[key] for setup in setups] for key in setups[0]})
 
 
 def scored(plates, model=None):
@@ -71,42 +59,25 @@ def scored(plates, model=None):
         places = [(one["x"], one["y"], one["diameter_mm"] / truth["setup"]["pixel_mm"]) for one in true]
         pairs = zip(true, match(places, [(one.x_px, one.y_px) for one in calls]), strict=True)
         hits = [one["kind"] == calls[call].class_name for one, call in pairs if call is not None]
-        defects, found, named, false = (
-            defects + len(true),
-            found + len(hits),
-            named + sum(hits),
-            false + len(calls) - len(hits),
-        )
-        called = (findings.classes >= SUBSURFACE) & (findings.classes != 255)
-        labelled = read_classes(plate / "classes.png")[0] == SUBSURFACE
+        defects, found = defects + len(true), found + len(hits)
+        named, false = named + sum(hits), false + len(calls) - len(hits)
+        called, labelled = flawed(findings.classes), read_classes(plate / "classes.png")[0] == SUBSURFACE
         overlap, union = overlap + (called & labelled).sum(), union + (called | labelled).sum()
-    return f"{found} of {defects} | {false} | {overlap / union:.2f}", f"{named / found:.0%}"
+    return f"{found} of {defects}", false, f"{overlap / union:.2f}", f"{100 * named / found:.0f} %" if named else ""
 
 
-def defects():
-    model, seconds = trained(practice(), "classes.png")
-    print(f"Trained on the five practice plates in {seconds:.0f} s. On {len(UNSEEN)} simulated plates:\n")
-    print("| | Found | False calls | IoU |\n|---|---|---|---|")
-    for name, each in (("The detector alone", None), ("With the model", model)):
-        print(f"| {name} | {scored(simulated(UNSEEN), each)[0]} |")
-
-
-def kinds():
-    model, seconds = trained(simulated(TAUGHT), "kinds.png")
-    print(f"Holes, delaminations and inserts, trained on {len(TAUGHT)} simulated plates in {seconds:.0f} s:\n")
-    print("| Unseen plates | Found | False calls | IoU | Named right |\n|---|---|---|---|---|")
-    print(f"| {len(UNSEEN)} simulated |", " | ".join(scored(simulated(UNSEEN), model)), "|")
-    if "HEATLENS_TEST_DATA" in os.environ:
-        print("| 5 from another simulator |", " | ".join(scored(practice(), model)), "|")
-
-
-def best_time(work):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def scores():
+    practice = sorted((Path(os.environ["HEATLENS_TEST_DATA"]) / "plates/lab").iterdir())
+    header("Trained on", "Scored on", "Found", "False calls", "IoU", "Kind named right", left=2)
+    with tempfile.TemporaryDirectory() as folder:
+        taught, unseen = simulated(folder, TAUGHT), simulated(folder, UNSEEN)
+        (classes, seconds), kinds = timed(trained, practice, "classes.png"), trained(taught, "kinds.png")
+        others, same = f"{len(practice)} practice plates", f"The same {len(unseen)}"
+        row("Nothing: the detector alone", f"{len(unseen)} unseen plates", *scored(unseen))
+        row(f"The {others}", same, *scored(unseen, classes))
+        row(f"{len(taught)} simulated plates, by kind", same, *scored(unseen, kinds))
+        row(f"The same {len(taught)}", f"The {others}", *scored(practice, kinds))
+    say(f"Training on the {others}, with its held-out scores, takes {seconds:.0f} s.")
 
 
 def painting():
@@ -123,18 +94,17 @@ def painting():
         forest = RandomForestClassifier(30, n_jobs=-1).fit(x[painted], labels[stack.inspected][painted])
         return forest.predict_proba(x)
 
-    print("| On 512 x 512 | Seconds |\n|---|---|")
+    header("On 512 x 512", "Seconds")
     for name, work in {
         "24 features": lambda: features_of(analysis),
         "Fit, class map and uncertainty": lambda: paint(stack, labels),
         "scikit-learn's forest of as many trees, on the same strokes and features": alternative,
         "Four clusters": lambda: cluster_stack(stack, k=4),
     }.items():
-        print(f"| {name} | {best_time(work):.2f} |")
+        row(name, f"{best_seconds(work):.2f}")
 
 
 if __name__ == "__main__":
-    for benchmark in (defects, kinds, painting):
-        if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            benchmark()
-            print()
+    parts = {part.__name__: part for part in (scores, painting)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
