@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from heatlens.decay.survey import Survey
+from heatlens.decay.survey import Survey, robust_spread
 from heatlens.errors import InputError
 
 LEAST_RISE = 3.0  # in standard deviations of a pixel's noise; with less, nothing beneath the surface can show
@@ -112,8 +112,8 @@ def find_periodic_heating(clock: np.ndarray, seen: Survey, frequency: float | No
         frequency = float(max(found + np.linspace(-0.2, 0.2, 81) / span, key=explained))
     elif abs(found - frequency) * span > 0.5:
         raise InputError(f"the part is heated at {found:.4g} Hz, not at {frequency:g} Hz; check the frame rate too")
-    moved = int(np.argmax(np.abs(seen.level - seen.level[0]) > 0.1 * swing.std()))
-    return Heating("lock-in", float(clock[max(moved - 1, 0)]), float(span), max(moved - 1, 0), frequency)
+    cold = _cold_frames(clock, seen, frequency, float(swing.std()) * np.sqrt(2))
+    return Heating("lock-in", float(clock[max(cold - 1, 0)]), float(span), cold, frequency)
 
 
 def find_rescaled_heating(clock: np.ndarray, seen: Survey) -> Heating:
@@ -132,12 +132,22 @@ def find_rescaled_heating(clock: np.ndarray, seen: Survey) -> Heating:
     return Heating("flash", float(clock[first] - np.median(np.diff(clock)) / 2), 0.0, first)
 
 
+def _cold_frames(clock: np.ndarray, seen: Survey, frequency: float, amplitude: float) -> int:
+    """Count the frames before periodic heating: 0 unless the level stays flat for longer than a wave's trough does."""
+    level = seen.level
+    leeway = 0.01 * amplitude + 3 * robust_spread(np.diff(level, 3)) / np.sqrt(20)
+    rise = level[: np.argmax(np.abs(level - level[0]) > 3 * leeway) + 1] - level[:3].mean()
+    flat = len(rise) - int(np.argmax(rise[::-1] < leeway))
+    trough = 2 * np.sqrt(2 * leeway / amplitude) / (2 * np.pi * frequency)
+    return flat if 3 <= flat < len(rise) and clock[flat] - clock[0] > trough else 0
+
+
 def _first_warm_frame(level: np.ndarray, peak: int) -> int:
     """Return 0 where the recording starts too late to hold a cold frame."""
     if level[peak] - level[: peak + 1].min() < 0.2 * np.ptp(level):
         return 0
     floor = level[:peak].min()
-    steps = np.diff(level[: np.argmax(level[: peak + 1] >= (floor + level[peak]) / 2) + 2])
+    steps = np.diff(level[: np.argmax(level[: peak + 1] >= floor + (level[peak] - floor) / 4) + 2])
     first = int(steps.argmax()) + 1
     while first > 1 and steps[first - 2] > 0.1 * steps.max():
         first -= 1

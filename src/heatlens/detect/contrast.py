@@ -1,13 +1,13 @@
 """What is left of a recording once everything that a sound plate would do is divided out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from heatlens.detect.images import Window
 from heatlens.detect.marks import Mark
-from heatlens.detect.spreading import Spreading
+from heatlens.detect.spreading import Spreading, Transfer
 from heatlens.detect.wall import Diffusivity
 from heatlens.physics.flaw import Disc, Slab
 
@@ -40,6 +40,8 @@ class Contrast:
         The sound plate.
     wall
         Its thickness over √α, where that was seen or can be worked out.
+    transfer
+        How the surface fades, from the reference, which is its bin 0.
     response
         Given a flaw and rates κ: what it adds to `images`, as `Slab.contrast` lays it out.
     earliest
@@ -53,7 +55,7 @@ class Contrast:
     levelled
         Whether the camera's offset was taken out of each pixel.
     periodic
-        Whether the two bins are the parts of a wave. The first then holds the surface too, and only helps with depth.
+        Whether the heating was lock-in. The first bin then holds the surface too, and helps only to measure a flaw.
     """
 
     window: Window
@@ -69,6 +71,7 @@ class Contrast:
     slab: Slab
     wall: float | None
     spreading: Spreading
+    transfer: Transfer
     response: Callable[[Disc, np.ndarray], np.ndarray]
     earliest: float
     scale_doubt: float
@@ -79,10 +82,21 @@ class Contrast:
     periodic: bool = False
     warnings: tuple[str, ...] = ()
 
+    def first_bins(self, count: int) -> "Contrast":
+        """Return the same contrast without its later bins."""
+        return replace(
+            self,
+            images=self.images[:count],
+            doubt=self.doubt[:count],
+            ages=self.ages[:count],
+            sound_curve=self.sound_curve[:count],
+            response=lambda flaw, rates: self.response(flaw, rates)[:, :count],
+        )
+
     def telling(self, curves: np.ndarray) -> np.ndarray:
         """Return the bins, along the last axis, that can tell a flaw from a mark."""
         return curves[..., 1:] if self.periodic else curves
 
     def blinded(self, covariance: np.ndarray) -> np.ndarray:
         """Return the bins' covariance, with no trust in a bin that cannot tell a flaw from a mark."""
-        return np.diag([1e6, covariance[1, 1]]) if self.periodic else covariance
+        return covariance + np.diag(np.eye(len(covariance))[0]) if self.periodic else covariance

@@ -135,7 +135,7 @@ def describe(
         inspected,
         fine=fine,
         snr=flaw.snr,
-        contrast=float(curve.min() if flaw.kind == "sink" else curve.max()),
+        contrast=float(curve.min() if flaw.cools else curve.max()),
         pixel_mm=setup.pixel_mm,
         measures=_measures(flaw, contrast),
     )
@@ -151,7 +151,7 @@ def describe(
         flaw.errors[DEPTH],
         contrast.depth_doubt,
         contrast.diffusivity.doubt / 2,
-        SINK_DOUBT * (flaw.kind == "sink"),
+        SINK_DOUBT * (flaw.cools),
         0.15
         * min(flaw.misfit, 1)
         * (flaw.snr > 100),  # a strong flaw that fits badly is not what the model takes it for
@@ -183,9 +183,7 @@ def _is_lobe(small: Flaw, large: Flaw) -> bool:
         return False
     assert small.errors is not None
     gap = np.abs(np.subtract.outer(small.template.placed(small.values), large.template.placed(large.values))).min()
-    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.kind == "sink") == (
-        large.kind == "sink"
-    )
+    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.cools) == (large.cools)
     slight = small.radius < large.radius / 3
     alike = slight or abs(np.log(min(small.strength, 2) / min(large.strength, 2))) < 1
     return bool(level and alike and gap < 0.7 + 0.03 * large.radius + 1.5 * slight)
@@ -197,7 +195,7 @@ def _shows_through(flaw: Flaw, mark: Indication, contrast: Contrast) -> bool:
     if contrast.periodic:  # a wave has no early picture
         return flaw.covers(x, y)
     centred = np.hypot(x - flaw.values[X], y - flaw.values[Y]) < 1 + flaw.radius / 4
-    showing = (-2 if flaw.kind == "sink" else 2) * np.exp(-(flaw.depth**2) / contrast.earliest)
+    showing = (-2 if flaw.cools else 2) * np.exp(-(flaw.depth**2) / contrast.earliest)
     return bool(centred and mark.diameter_px < 3 * flaw.radius and showing / mark.contrast > 0.25)
 
 

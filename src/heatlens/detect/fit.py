@@ -12,6 +12,7 @@ from heatlens.detect.images import to_waves, wavenumbers, waves
 from heatlens.detect.search import BAND_WAVENUMBER, Level
 from heatlens.detect.shapes import DIAMOND, FULLY_SQUARE, SIZE, SQUARE
 from heatlens.detect.spreading import blurring
+from heatlens.physics.flaw import Kind
 
 MOST_WAVES = 26  # along each axis of the window
 FINEST_WAVE = 14.0  # wavenumber times radius; the template's points cannot carry finer ones
@@ -69,9 +70,11 @@ class Fit:
     def best_depth(self, flaw: Flaw, depths: np.ndarray) -> Flaw:
         """Return the flaw at the depth whose course in time fits best, and as strong as its contrast suggests."""
         jumps, trials = self._jumps(flaw), []
-        # Under a wave, strength turns the phase as depth does.
-        for depth, strength in product(depths, (-2, 1.5) if self.contrast.periodic else (flaw.values[STRENGTH],)):
-            trial = replace(flaw, values=flaw.values.copy())
+        sorts: list[tuple[Kind, float]] = [(flaw.kind, flaw.values[STRENGTH])]
+        if self.contrast.periodic:  # under a wave, kind and strength turn the phase as depth does
+            sorts = [("gap", -2), ("gap", 1.5), ("sink", 0)]
+        for depth, (kind, strength) in product(depths, sorts):
+            trial = replace(flaw, kind=kind, values=flaw.values.copy())
             trial.values[[DEPTH, STRENGTH]] = np.log(depth), strength
             model = combined(self._responses(trial), jumps)
             overlap, power = float(np.vdot(model, self.seen)), float(np.vdot(model, model)) + 1e-30
@@ -173,7 +176,7 @@ def _prior(flaw: Flaw, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _gain_doubt(flaw: Flaw, contrast: Contrast) -> float:
-    return max(contrast.scale_doubt, 0.15 * (flaw.kind == "sink"))  # metal also conducts along itself
+    return max(contrast.scale_doubt, 0.15 * (flaw.cools))  # metal also conducts along itself
 
 
 def _whiteners(covariances: np.ndarray) -> np.ndarray:

@@ -75,6 +75,11 @@ class Flaw:
         return math.exp(self.values[STRENGTH])
 
     @property
+    def cools(self) -> bool:
+        """Whether it draws heat away, where most flaws hold it back."""
+        return self.kind in ("sink", "metal")
+
+    @property
     def spreading(self) -> Spreading:
         return Spreading.from_logs(self.values[SPREAD_X:])
 

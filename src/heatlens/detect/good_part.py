@@ -22,6 +22,8 @@ def less_good_part(
 ) -> Contrast:
     """Return the contrast against a good part, which is turned and moved to match."""
     _require_alike(contrast, heating, good, good_heating)
+    if contrast.periodic:  # one of the two may lack the cold frames or the length that the last bins need
+        contrast, good = (one.first_bins(min(len(contrast.ages), len(good.ages))) for one in (contrast, good))
     theirs, known = np.zeros((len(good.images), *shape), np.float32), np.zeros(shape, bool)
     theirs[:, *good.window], known[good.window] = good.images, good.mask
     fill(theirs, ~known)
@@ -46,7 +48,7 @@ def _require_alike(contrast: Contrast, heating: Heating, good: Contrast, good_he
         alike &= heating.kind != "pulse" or abs(good_heating.duration / heating.duration - 1) < 0.1
     if not alike:
         raise InputError("the reference was not heated as the part was; record both in the same way")
-    if good.ages[-1] < 0.9 * contrast.ages[-1]:
+    if not contrast.periodic and good.ages[-1] < 0.9 * contrast.ages[-1]:
         raise InputError("the reference is shorter than the recording; record both in the same way")
 
 
@@ -62,7 +64,7 @@ def _moved(image: np.ndarray, warp: np.ndarray, contrast: Contrast, border: int 
 
 def _alignment(contrast: Contrast, theirs: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the shift and turn that lay the good part's structure on the part's. Flaws count as outliers."""
-    late, mask = slice(-1 if contrast.periodic else -4, None), contrast.mask
+    late, mask = slice(1, 2) if contrast.periodic else slice(-4, None), contrast.mask
     structure, own = theirs[late].mean(axis=0), contrast.images[late].mean(axis=0, keepdims=True)
     fill(own, ~mask)
     warp, noise = np.zeros(3), robust_spread((structure - blur(structure, 1.5))[known])

@@ -59,6 +59,17 @@ def within(inner: Window, outer: Window) -> Window:
     return rows, columns
 
 
+def paste(images: np.ndarray, window: Window, onto: Window) -> np.ndarray:
+    """Return images that cover `window` as ones that cover `onto`, with zeros where they do not reach."""
+    pasted = np.zeros((len(images), *(side.stop - side.start for side in onto)), images.dtype)
+    rows, columns = (
+        slice(start := max(a.start, b.start), max(min(a.stop, b.stop), start))
+        for a, b in zip(window, onto, strict=True)
+    )
+    pasted[:, *within((rows, columns), onto)] = images[:, *within((rows, columns), window)]
+    return pasted
+
+
 def wavenumbers(size: int, count: int | None = None) -> np.ndarray:
     """Return those of the first cosine waves on `size` pixels, in radians a pixel."""
     return np.pi / size * np.arange(min(count or size, size))

@@ -4,17 +4,18 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import erfc
 
 from heatlens.decay import Decay
 from heatlens.decay.bad_pixels import dilated, fill
 from heatlens.decay.survey import robust_spread, thinned
+from heatlens.detect.coatings import fixed_shares
 from heatlens.detect.contrast import FAINTEST, Contrast
 from heatlens.detect.doubt import edge_doubt, mark_doubt
-from heatlens.detect.images import Window, blur, blur_within, bounds, coarse_shape, resized
+from heatlens.detect.images import Window, blur_within, bounds, coarse_shape, resized
 from heatlens.detect.marks import Mark, find_marks, without_lamps
 from heatlens.detect.setup import Setup
-from heatlens.detect.spreading import Transfer, fit_spreading, guess_spreading, spread
+from heatlens.detect.spreading import Transfer, guess_spreading, spread, transfer_in
+from heatlens.detect.texture import fit_spreading
 from heatlens.detect.wall import choose_diffusivity, fit_slab
 from heatlens.physics.flaw import Disc, Sampling, Slab
 
@@ -39,6 +40,11 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
     slab, wall_shows = fit_slab(levels, sampling, ages)
     buried = _buried_light(levels / slab.response(sampling), ages)
+    wall = slab.thickness if wall_shows and timeline.has_cold and uniform else None
+    diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
+    if diffusivity and setup.thickness_mm and wall is None:
+        wall = float(setup.thickness_mm / np.sqrt(diffusivity.value))
+        slab = replace(slab, thickness=wall)
 
     reference = np.maximum(rise[0], 0.02)
     surface = without_lamps(np.log(reference), mask)
@@ -46,23 +52,19 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     lighting = np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask
     marks = find_marks(surface, mask, noise, lighting)
 
-    transfer = _transfer(ages, timeline.heating.duration)
+    lit = ages[0] < timeline.heating.duration
+    transfer = transfer_in(slab, sampling, ages[-1]) if lit else partial(_fading, ages)
     usable = mask & ~_near_marks(marks, mask.shape) if buried.any() else mask
-    guess = guess_spreading(setup, timed, ages[-1])
-    spreading, fixed = fit_spreading(rise, usable, transfer, noise, guess)
+    guess = guess_spreading(setup, diffusivity, ages[-1])
+    spreading, fixed = fit_spreading(rise, usable, transfer, guess)
     patterns = spread(reference, mask, spreading, transfer, len(rise))
-    emissivity = np.exp(_fixed_shares(rise, patterns, marks, fixed) * surface)
+    emissivity = np.exp(fixed_shares(rise, patterns, marks, fixed) * surface)
     if np.ptp(emissivity) > 0.002:
         patterns = emissivity * spread(reference / emissivity, mask, spreading, transfer, len(rise))
     images = rise / np.maximum(patterns, 0.01)
     gains = np.maximum(np.median(thinned(images.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 0.01)
     images = (images[1:] / gains[1:, None, None] - 1) * mask
 
-    wall = slab.thickness if wall_shows and timeline.has_cold and uniform else None
-    diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
-    if diffusivity and setup.thickness_mm and wall is None:
-        wall = float(setup.thickness_mm / np.sqrt(diffusivity.value))
-        slab = replace(slab, thickness=wall)
     relative = Sampling(sampling.s, sampling.weights / slab.response(sampling)[:, None])
     return Contrast(
         window=window,
@@ -79,6 +81,7 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
         slab=slab,
         wall=wall,
         spreading=spreading,
+        transfer=transfer,
         response=partial(_response, slab, relative, transfer),
         earliest=float(ages[0]),
         scale_doubt=0.04 + 0.5 * buried[-1] if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
@@ -104,38 +107,9 @@ def _settled_bin(decay: Decay, window: Window, mask: np.ndarray) -> int:
     return int(np.argmax(change < 1.5 * change.min() + 3e-4))
 
 
-def _transfer(ages: np.ndarray, duration: float) -> Transfer:
-    def left(age: float, rates: np.ndarray) -> np.ndarray:
-        rates = rates.astype(float) + 1e-9 / ages[-1]
-        return erfc(np.sqrt(rates * max(age - duration, 0))) - erfc(np.sqrt(rates * age)) + 1e-300
-
-    def after_pulse(index: int, rates: np.ndarray) -> np.ndarray:
-        nodes = np.sinh(np.linspace(0, 10, 200)) / ages[-1] / 10
-        shares = left(ages[index], nodes) / left(ages[0], nodes)
-        return np.interp(rates, nodes, shares / shares[0]).astype(rates.dtype)
-
-    def after_flash(index: int, rates: np.ndarray) -> np.ndarray:
-        return np.exp(rates * float(ages[0] - ages[index]))
-
-    return after_pulse if ages[0] < duration else after_flash
-
-
-def _fixed_shares(rise: np.ndarray, patterns: np.ndarray, marks: list[Mark], usual: float) -> np.ndarray:
-    """Return the share of the surface's pattern that is emissivity, which keeps its sharp edges while heat spreads."""
-    shares = np.full(rise.shape[1:], usual if usual > 0.02 else 0, np.float32)
-    for mark in marks:
-        late, pattern = rise[len(rise) // 2 :, *mark.window], patterns[len(rise) // 2 :, *mark.window]
-        near = dilated(mark.mask, 2)
-        kept, lost = (
-            np.array([image - blur(image, 1.0) for image in np.log(np.maximum(top, 0.01) / np.maximum(pattern, 0.01))])[
-                :, near
-            ]
-            for top in (late, rise[0][mark.window])
-        )
-        share = float(np.sum(kept * lost) / (np.sum(lost * lost) + 1e-12))
-        if abs(share - usual) > 0.03 and np.sum((share * lost) ** 2) > 0.1 * np.sum(kept * kept):
-            shares[mark.window][near] = np.clip(share, -3, 3)
-    return shares
+def _fading(ages: np.ndarray, index: int, rates: np.ndarray) -> np.ndarray:
+    """The transfer once the heating is over."""
+    return np.exp(rates * float(ages[0] - ages[index]))
 
 
 def _buried_light(excess: np.ndarray, ages: np.ndarray) -> np.ndarray:

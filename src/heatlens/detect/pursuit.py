@@ -6,24 +6,23 @@ import cv2
 import numpy as np
 
 from heatlens.detect.background import cooled_edges, find_background
+from heatlens.detect.coatings import coating
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.fit import Fit
-from heatlens.detect.flaw import DEPTH, Flaw
-from heatlens.detect.images import Window, around, blur
+from heatlens.detect.flaw import Flaw
+from heatlens.detect.images import Window, blur, paste
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
 from heatlens.detect.seeds import round_seed, seed
 from heatlens.detect.shapes import X, Y
+from heatlens.detect.vetting import POOR_FIT, is_glare, is_mark, is_real, marks_over
+from heatlens.physics.flaw import Kind
 from heatlens.progress import track
 
+RIVALS: dict[Kind, Kind] = {"gap": "hole", "hole": "gap", "sink": "metal", "metal": "sink"}
 ROUNDS = 3
 MOST_FLAWS = 300
 MOST_GLARE = 6  # curves; each takes a little from the search's reach
-POOR_FIT = 5  # a flaw that leaves this many times its own contrast unexplained is not what is there
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
-SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
-EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
-COATING = 0.015  # depth² over the recording's length: about a fifteenth of the depth that it sees
-LEAST_SINK = 0.12  # water and metal take up far more heat than this; glare and uneven material, less
 
 
 @dataclass(eq=False)
@@ -54,6 +53,7 @@ class Pursuit:
         self.edges = (False, False) if contrast.periodic else cooled_edges(contrast.images, contrast.mask)
         self.explained = np.zeros_like(contrast.images)
         self.crowded = False
+        self._coatings: list[tuple[Window, np.ndarray]] = []
         self._found: list[_Found] = []
         self._glare: list[np.ndarray] = []
         self._look()
@@ -83,6 +83,8 @@ class Pursuit:
 
     def _look(self) -> None:
         self.left = self.contrast.images - self.explained
+        for window, images in self._coatings:
+            self.left[:, *window] -= images
         background, sound = find_background(self.left, self.contrast, self.edges)
         self.left -= background
         self.levels = search(self.left, self.contrast, sound, self._glare)
@@ -102,7 +104,7 @@ class Pursuit:
 
     def _consider(self, candidate: Candidate) -> None:
         score = self._standing(candidate)
-        if not score and abs(candidate.score) > 3 * candidate.threshold and not self.contrast.periodic:
+        if not score and abs(candidate.score) > 3 * candidate.threshold:
             # Whitening can make a deep sink look like a shallow gap, and the other way round.
             candidate = replace(candidate, score=-candidate.score)
             score = self._standing(candidate)
@@ -112,7 +114,7 @@ class Pursuit:
             self.crowded = True
             return
         flaw = self._fitted(seed(candidate, self.left, self.contrast, self.levels[0]))
-        if _is_glare(flaw, candidate) and len(self._glare) < MOST_GLARE:
+        if is_glare(flaw, candidate) and len(self._glare) < MOST_GLARE:
             window, weights = candidate.weights(self.contrast)
             self._glare += list(np.tensordot(weights, self.left[:, *window], ((1, 2), (1, 2))).astype(float))
             return
@@ -120,7 +122,7 @@ class Pursuit:
             small = self._fitted(round_seed(candidate, self.contrast))
             flaw = small if small.snr > flaw.snr or (flaw.misfit > POOR_FIT > small.misfit) else flaw
         x, y = flaw.values[[X, Y]]
-        if _is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
+        if is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
             self._put(flaw, candidate)
 
     def _fitted(self, flaw: Flaw) -> Flaw:
@@ -133,7 +135,7 @@ class Pursuit:
             levels = {level.step: level for level in self.levels}
             candidate = replace(found.candidate, level=levels[found.candidate.level.step])
             flaw = self._measured(found.flaw)
-            if _is_real(flaw, candidate, self._standing(candidate), self.contrast):
+            if is_real(flaw, candidate, self._standing(candidate), self.contrast):
                 self._put(flaw, candidate)
 
     def _standing(self, candidate: Candidate) -> float:
@@ -148,64 +150,46 @@ class Pursuit:
         return False
 
     def _measured(self, flaw: Flaw) -> Flaw:
-        """Return the better of a gap and a hole."""
+        """Return the better of a gap and a hole, or of a sink and a metal."""
         fit = self._fit(flaw)
         flaw = fit.run(flaw, 5)
-        if flaw.kind == "sink" or flaw.strength < OPEN_GAP or abs(flaw.hollow_evidence) == 1:
+        # A small hole passes for a wider, weaker gap.
+        too_slight = not flaw.cools and flaw.strength < OPEN_GAP * min(flaw.radius / flaw.blur_px / 3, 1)
+        if too_slight or abs(flaw.hollow_evidence) == 1:
             return flaw
-        other = fit.run(replace(flaw, kind="gap" if flaw.kind == "hole" else "hole"), 4)
-        gap, hole = sorted([flaw, other], key=lambda one: one.kind)
-        evidence = float(np.clip(np.cbrt((gap.cost - hole.cost) / (100 + 0.3 * min(gap.cost, hole.cost))), -1, 1))
-        return replace(hole if evidence > 0 else gap, hollow_evidence=evidence)
+        other = fit.run(replace(flaw, kind=RIVALS[flaw.kind]), 5)
+        plain, special = (flaw, other) if flaw.kind in ("gap", "sink") else (other, flaw)
+        evidence = np.clip(np.cbrt((plain.cost - special.cost) / (100 + 0.3 * min(flaw.cost, other.cost))), -1, 1)
+        better = special if evidence > 0 else plain
+        return better if flaw.cools else replace(better, hollow_evidence=float(evidence))
 
     def _fit(self, flaw: Flaw) -> Fit:
         return Fit(flaw, self.left, self.contrast, self.levels, self.edges)
 
     def _put(self, flaw: Flaw, candidate: Candidate) -> None:
         found = _Found(flaw, candidate, *flaw.render(self.contrast))
-        peak = float(np.abs(found.model).max())
-        if peak < self.contrast.faintest or _is_coating(flaw, peak, self.contrast):
+        peak = float(np.abs(self.contrast.telling(found.model.T)).max())
+        if peak < self.contrast.faintest or is_mark(flaw, peak, self.contrast) or self._is_coating(found):
             return
         self._found.append(found)
         self.left[:, *found.window] -= found.model
         self.explained[:, *found.window] += found.model
 
+    def _is_coating(self, found: _Found) -> bool:
+        """Say whether a mark's own way of fading explains a flaw away, and take that out if so."""
+        for mark in marks_over(found.flaw, self.contrast, 4):
+            left = self.left[:, *mark.window]
+            rival = paste(found.model, found.window, mark.window)
+            if (images := coating(mark, left, rival, self.contrast, self.levels[0].covariance)) is not None:
+                left -= images
+                self._coatings.append((mark.window, images))
+                return True
+        return False
+
     def _remove(self, found: _Found) -> None:
         self._found.remove(found)
         self.left[:, *found.window] += found.model
         self.explained[:, *found.window] -= found.model
-
-
-def _is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contrast) -> bool:
-    if flaw.kind == "sink" and (flaw.strength < LEAST_SINK or flaw.radius < 0.8):  # or a pixel that is nearly dead
-        return False
-    slight = flaw.kind == "gap" and flaw.strength * flaw.depth < SLIGHT_GAP * np.sqrt(contrast.ages[-1])
-    if slight and flaw.depth**2 < max(EARLY * contrast.earliest, COATING * contrast.ages[-1]):
-        return False
-    assert flaw.errors is not None
-    if flaw.misfit > POOR_FIT and (flaw.errors[DEPTH] > 0.3 or flaw.radius > 12):
-        return False
-    rows, columns = contrast.mask.shape
-    outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
-    on_border = not (0.5 < flaw.values[X] < columns - 1.5 and 0.5 < flaw.values[Y] < rows - 1.5)
-    if on_border and flaw.misfit > POOR_FIT / 2:  # heat that has spread in from a mark just out of view
-        return False
-    odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < 0.8
-    return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
-
-
-def _is_coating(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
-    """Say whether a flaw is only a mark that fades in its own way: at the surface, or faint and cool or a poor fit."""
-    at_surface = not contrast.periodic and flaw.depth**2 < COATING * contrast.ages[-1]
-    share = 1.0 if at_surface else 0.5 if flaw.kind == "sink" else 0.1 if flaw.misfit > 1 else 0.0
-    pixel = around(flaw.values[X], flaw.values[Y], 1, 1, contrast.mask.shape)
-    return any(peak < share * abs(mark.contrast) and mark.touches(pixel) for mark in contrast.marks)
-
-
-def _is_glare(flaw: Flaw, candidate: Candidate) -> bool:
-    """Say whether a place is a clear, broad patch that was too bright in the reference image, and has faded since."""
-    faded = flaw.kind == "sink" and flaw.strength < LEAST_SINK
-    return faded and flaw.radius > 4 and -candidate.score > 4 * candidate.threshold
 
 
 def _near(one: _Found, other: _Found) -> bool:

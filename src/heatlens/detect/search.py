@@ -206,8 +206,6 @@ def _covariance(samples: np.ndarray, independent: float, finer: np.ndarray | Non
 
 
 def _curves(contrast: Contrast, step: int) -> np.ndarray:
-    if contrast.periodic:  # a flaw's phase may lead or lag
-        return np.resize([[0.0, 1.0], [0.0, -1.0]], (DEPTHS, 2))
     depths = trial_depths(contrast, DEPTHS)
     gaps: list[tuple[Kind, float, float]] = [("gap", depth, 1.0) for depth in depths]
     return disc_curves(contrast, [step], 1.5 * step, [*gaps, *(("sink", depth, 1.0) for depth in depths[::2])])[0]

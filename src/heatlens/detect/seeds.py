@@ -1,7 +1,5 @@
 """A first outline for a candidate, before any fit."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -27,11 +25,7 @@ def round_seed(candidate: Candidate, contrast: Contrast) -> Flaw:
 def seed(candidate: Candidate, images: np.ndarray, contrast: Contrast, finest: Level) -> Flaw:
     """Outline a candidate in the earliest picture that shows it clearly, when heat has had least time to spread."""
     x, y, step = candidate.x, candidate.y, candidate.level.step
-    kind = candidate.kind
-    if contrast.periodic:  # the phase alone cannot tell a sink from a slight gap, but a sink also damps the wave
-        swing, lead = images[:, *around(x, y, step, step, contrast.mask.shape)].mean(axis=(1, 2))
-        kind = "sink" if swing < -lead < 0 and swing < -2 * robust_spread(contrast.surface) else "gap"
-    round_one = replace(round_seed(candidate, contrast), kind=kind)
+    kind, round_one = candidate.kind, round_seed(candidate, contrast)
     if abs(candidate.score) < CLEAR_SNR / 2:
         return round_one
     weights, snr = _earliest_weights(candidate, images, contrast, finest)

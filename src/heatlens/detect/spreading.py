@@ -6,17 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatlens.decay.survey import robust_spread
-from heatlens.detect.images import Window, blur, from_waves, resized, to_waves, wavenumbers
+from heatlens.detect.images import from_waves, to_waves, wavenumbers
 from heatlens.detect.setup import Setup
+from heatlens.detect.wall import Diffusivity
+from heatlens.physics.flaw import Sampling, Slab
 
 Transfer = Callable[[int, np.ndarray], np.ndarray]
 """Given a bin and rates κ, the share of each wave of the reference image that is left in that bin."""
 
-FIT_SIDE_PX = 160  # a patch this wide holds texture enough to fit two numbers
-FIT_BINS = 6
-MOST_DOUBT = 0.4  # a fit less sure than this has followed noise
-TEXTURE_PX = (0.8, 5.0)  # finer than this is noise and optics; coarser is lamps and flaws
+LAMINATES = (0.25, 1.5)  # mm²/s; carbon fibre lies here, and alone conducts far better in the plane than across it
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,24 @@ class Spreading:
         return np.add.outer(self.y * wavenumbers(shape[0], down) ** 2, self.x * wavenumbers(shape[1], across) ** 2)
 
 
-def guess_spreading(setup: Setup, timed: bool, duration: float) -> Spreading:
+def guess_spreading(setup: Setup, diffusivity: Diffusivity | None, duration: float) -> Spreading:
     """Return the in-plane diffusivities to expect before the texture has been looked at."""
-    named = setup.known_material()
-    if timed and setup.pixel_mm and named:
-        return Spreading(named.in_plane[0] / setup.pixel_mm**2, named.in_plane[1] / setup.pixel_mm**2, 0.7)
-    if timed and setup.pixel_mm and setup.diffusivity:
-        return Spreading.from_logs(np.log([1.5 * setup.diffusivity / setup.pixel_mm**2] * 2), 1.0)
-    return Spreading(8 / duration, 8 / duration, 1.5)
+    if not (diffusivity and setup.pixel_mm):
+        return Spreading(8 / duration, 8 / duration, 1.5)
+    if named := setup.known_material():
+        ratio, doubt = named.in_plane[0] / named.diffusivity, 0.7 if named.name == "cfrp" else 0.3
+    else:
+        ratio, doubt = (3.0, 1.0) if LAMINATES[0] < diffusivity.value < LAMINATES[1] else (1.1, 0.4)
+    rate = ratio * diffusivity.value / setup.pixel_mm**2
+    return Spreading(rate, rate, doubt)
+
+
+def transfer_in(slab: Slab, sampling: Sampling, age: float) -> Transfer:
+    """Return the transfer from the first bin to the others up to this `age`, where heat is still coming in."""
+    nodes = np.sinh(np.linspace(0, 12, 240)) / age / 10
+    left = slab.response(sampling, nodes).real
+    shares = left / left[0] / (left[:, :1] / left[0, 0])
+    return lambda index, rates: np.interp(rates, nodes, shares[index]).astype(rates.dtype)
 
 
 def spread(reference: np.ndarray, mask: np.ndarray, spreading: Spreading, transfer: Transfer, bins: int) -> np.ndarray:
@@ -60,88 +68,6 @@ def spread(reference: np.ndarray, mask: np.ndarray, spreading: Spreading, transf
     return patterns
 
 
-def fit_spreading(
-    images: np.ndarray, mask: np.ndarray, transfer: Transfer, noise: float, guess: Spreading
-) -> tuple[Spreading, float]:
-    """Fit the fading of the first image's texture through the later ones.
-
-    Parameters
-    ----------
-    images
-        Each bin, from the reference on.
-    noise
-        In a pixel of the first image.
-
-    Returns
-    -------
-    spreading
-        `guess`, where the surface is too even to tell.
-    fixed
-        The share of the texture that does not spread, being emissivity and not heat.
-    """
-    window = most_textured(np.log(np.maximum(images[0], 0.02)), mask)
-    chosen = np.unique(np.linspace(0, len(images) - 1, FIT_BINS + 1).round().astype(int))[1:]
-    shape, inside = images[0][window].shape, blur(mask[window].astype(np.float32), 2) > 0.97
-    band = texture_band(shape)
-    first, *later = to_waves(np.log(np.maximum(images[:, *window][[0, *chosen]], 0.02))) * band
-    texture, seen = from_waves(first, shape)[inside], from_waves(np.array(later), shape)[:, inside]
-    if texture.size < 100 or np.std(texture) < 1.5 * noise * np.sqrt(np.mean(band**2)):
-        return guess, 0.0
-
-    # Marks count most: they lie on the surface for certain, while a weave goes on below it and fades in its own way.
-    strength = np.sqrt(blur(from_waves(first, shape) ** 2, 2.5))[inside]
-    emphasis = np.clip(strength / np.median(strength) / 3, 1 / 3, 3) ** 2
-
-    def predicted(logs: np.ndarray) -> np.ndarray:
-        rates = Spreading.from_logs(logs).rates(shape).astype(np.float32)
-        return from_waves(first * np.array([transfer(index, rates) for index in chosen]), shape)[:, inside]
-
-    def cost(left: np.ndarray) -> float:
-        return float(np.log(np.abs(left) @ emphasis + 1e-9).sum())
-
-    logs = min(
-        (np.log([guess.x, guess.y]) + step for step in (0, -3, -1.5, 1.5, 3)), key=lambda at: cost(seen - predicted(at))
-    )
-    fixed = 0.0
-    for _ in range(8):
-        pattern = predicted(logs)
-        left = seen - pattern - fixed * (texture - pattern)
-        slopes = [(1 - fixed) * (predicted(logs + step) - pattern) / 0.05 for step in 0.05 * np.eye(2)]
-        scales = np.array([[robust_spread(row) + 1e-6] for row in left], np.float32)
-        trust = emphasis / np.hypot(np.hypot(scales, 0.03 * strength), left / 2.5)
-        design = (np.stack([*slopes, texture - pattern]) * trust).reshape(3, -1)
-        normal = (design @ design.T).astype(float) + np.eye(3)
-        step = np.linalg.solve(normal, design @ (left * trust).ravel())
-        logs, fixed = logs + np.clip(step[:2], -1, 1), float(np.clip(fixed + step[2], 0, 0.9))
-        if np.abs(step).max() < 0.01:
-            break
-    weighted = design * np.tile(emphasis, len(chosen))
-    inverse = np.linalg.inv(normal)
-    doubt = 3 * np.sqrt(np.diag(inverse @ (weighted @ weighted.T) @ inverse)[:2].max())  # pixels are not independent
-    # Noise in the first image looks like a texture that vanishes at once.
-    if not (doubt < MOST_DOUBT and scales[0, 0] < 0.7 * robust_spread(seen[0])):
-        return guess, 0.0
-    return Spreading.from_logs(logs, max(float(doubt), 0.04)), fixed
-
-
-def texture_band(shape: tuple[int, ...]) -> np.ndarray:
-    """Return the share of each cosine wave that counts as texture."""
-    return blurring(shape, TEXTURE_PX[0] ** 2) - blurring(shape, TEXTURE_PX[1] ** 2)
-
-
 def blurring(shape: tuple[int, ...], variance: float, counts: tuple[int, int] | None = None) -> np.ndarray:
     """Return the share of each cosine wave that a Gaussian blur leaves."""
     return np.exp(-Spreading(variance / 2, variance / 2, 0).rates(shape, counts)).astype(np.float32)
-
-
-def most_textured(image: np.ndarray, mask: np.ndarray) -> Window:
-    """Return the patch that has most to tell about spreading."""
-    rows, columns = image.shape
-    height, width = min(rows, FIT_SIDE_PX), min(columns, FIT_SIDE_PX)
-    strength = resized(np.abs(blur(image, 1) - blur(image, 3)) * mask, (max(rows // 16, 1), max(columns // 16, 1)))
-    y, x = np.unravel_index(blur(strength, 3).argmax(), strength.shape)
-    top, left = (
-        np.clip(16 * y + 8 - height // 2, 0, rows - height),
-        np.clip(16 * x + 8 - width // 2, 0, columns - width),
-    )
-    return slice(top, top + height), slice(left, left + width)

@@ -1,5 +1,11 @@
-"""The contrast under lock-in heating: two images, in step with the sound plate and a quarter of a cycle ahead of it."""
+"""The contrast under lock-in heating.
 
+The wave's amplitude stands in for the picture of the surface, and is spread to predict its phase. Where the recording
+starts cold, the warming that the wave rides on is used too: whatever the lamps' waveform, the Laplace transform of the
+rise is that of the plate's own response times one number. It sees the flaws that have no phase at this frequency.
+"""
+
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,94 +15,134 @@ from heatlens.decay.bad_pixels import dilated, fill, find_dead, find_part
 from heatlens.decay.survey import robust_spread
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.doubt import edge_doubt
-from heatlens.detect.images import blur, blur_within, bounds, from_waves, to_waves
+from heatlens.detect.images import Window, blur_within, bounds, from_waves, to_waves
 from heatlens.detect.marks import find_marks, without_lamps
 from heatlens.detect.setup import Setup
-from heatlens.detect.spreading import Spreading, guess_spreading, most_textured, texture_band
+from heatlens.detect.spreading import Transfer, guess_spreading, spread, transfer_in
+from heatlens.detect.texture import fit_spreading
 from heatlens.detect.wall import choose_diffusivity
 from heatlens.maps import Swing
+from heatlens.maps.fourier import wave_weights
 from heatlens.physics.flaw import Disc, Sampling, Slab
+from heatlens.recording import Recording
+from heatlens.recording.tiles import weigh
 
 REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
-EDGE_FACTOR = 2.5  # undoing the spreading sharpens any error at an edge
-LEAST_AGREEMENT = 0.05  # with less, the texture is too faint to show how it spreads
-MARK_LEFTOVER = 0.05  # of the contrast at a mark's rim: what undoing its spreading may get wrong
+RATES = np.array([1.2, 0.6, 0.3])  # of the angular frequency; faster is all noise, and slower outlasts the recording
+LEAST_FADING = 5.5  # rate times length: a transform's weights must have died away by the last frame
+STILL_AIR = 0.005  # heat loss over effusivity, times √α: 10 W/(m²·K) from a solid that holds 2 J/(cm³·K)
+EDGE_FACTOR = 2.5  # the wave has spread before it is seen, which widens any error at an edge
+MARK_LEFTOVER = 0.05  # of the change in a mark from bin to bin: what the prediction may get wrong
+BLIND = "With no cold frames before lock-in heating, a flaw at one depth has no phase, and is called a bright mark."
 
 
-def swinging_part(swing: Swing, timeline: Timeline) -> np.ndarray:
-    """Return the pixels that follow the heating."""
-    return find_part(swing.amplitude, timeline.survey.noise * np.sqrt(2 / len(timeline.frames)))
+@dataclass(frozen=True, eq=False)
+class Waves:
+    """A recording of lock-in heating: its `swing`, and the Laplace `transforms` of its rise at each of the `rates`."""
+
+    swing: Swing
+    rates: np.ndarray
+    transforms: np.ndarray
+    timeline: Timeline
+
+    @property
+    def inspected(self) -> np.ndarray:
+        """The pixels that follow the heating."""
+        return find_part(self.swing.amplitude, self.timeline.survey.noise * np.sqrt(2 / len(self.timeline.frames)))
 
 
-def divide_out_wave(swing: Swing, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
-    """Undo the spreading in the plane. A sound plate is then left with one phase, whatever its marks and lamps."""
+def find_waves(recording: Recording, timeline: Timeline) -> Waves:
+    """Read a recording of lock-in heating, in one pass."""
+    frequency, cold = timeline.heating.frequency, timeline.heating.first_frame
+    assert frequency
+    ages = timeline.ages[timeline.frames]
+    rates = 2 * np.pi * frequency * RATES
+    rates = rates[(rates * ages[-1] > LEAST_FADING) & timeline.has_cold]
+    weights = np.zeros((2 + len(rates), len(recording)))
+    weights[:2] = wave_weights(recording.clock, timeline)
+    weights[2:, timeline.frames] = np.exp(-np.outer(rates, ages)) * np.gradient(ages) * rates[:, None]
+    weights[2:, :cold] = -weights[2:].sum(axis=1, keepdims=True) / max(cold, 1)
+    frames = np.flatnonzero(weights.any(axis=0))
+    sums = weigh(recording, frames, weights[:, frames], "Locking in", offset=recording[int(frames[0])])
+    return Waves(Swing.of_parts(frequency, sums[0], sums[1]), rates, sums[2:], timeline)
+
+
+def divide_out_wave(waves: Waves, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
+    """Predict the phase and the transforms from the amplitude, and take the prediction out."""
     window = bounds(inspected)
-    mask, amplitude = np.ascontiguousarray(inspected[window]), swing.amplitude[window]
-    parts = amplitude * np.array([np.cos(swing.phase[window]), np.sin(swing.phase[window])])
-    fill(parts, ~mask | find_dead(parts, amplitude, mask))
-    usual = complex(*np.median(parts[:, mask], axis=1))
-    wave = ((parts[0] + 1j * parts[1]) / usual).astype(np.complex64)
+    mask = np.ascontiguousarray(inspected[window])
+    bins = _bins(waves, window, mask)
+    turn = 2 * np.pi * waves.swing.frequency
+    ages = REACH / np.r_[turn, turn, 2 * waves.rates]
 
-    sampling, age = Sampling.of_wave(swing.frequency), REACH / (2 * np.pi * swing.frequency)
     diffusivity = choose_diffusivity(setup, None)[0] if timed else None
-    wall = setup.thickness_mm / np.sqrt(diffusivity.value) if diffusivity and setup.thickness_mm else None
-    slab = Slab(wall or 4 * np.sqrt(age))
-    spreading = _fit_spreading(wave, mask, slab, sampling, guess_spreading(setup, timed, age))
-    amplitudes = to_waves(wave) * slab.sharpening(sampling, spreading.rates(mask.shape))
-    level, ahead = np.maximum(from_waves(amplitudes.real, mask.shape), 0.02), from_waves(amplitudes.imag, mask.shape)
-    surface = without_lamps(np.log(level), mask)
-    images = np.array([np.expm1(surface), ahead / level * np.exp(surface)]) * mask
+    root = np.sqrt(diffusivity.value) if diffusivity else None
+    wall = setup.thickness_mm / root if root and setup.thickness_mm else None
+    slab = Slab(wall or 4 * np.sqrt(REACH / turn), STILL_AIR / root if root else 0.0)
+    sampling = _sampling(slab, turn, waves.rates)
+    transfer = transfer_in(slab, sampling, ages[-1])
+    spreading, _ = fit_spreading(bins, mask, transfer, guess_spreading(setup, diffusivity, ages[0]))
 
-    lighting = np.clip(blur_within(level, mask, 3), 0.05, 1) * mask
+    reference = np.maximum(bins[0], 0.02)
+    blurred = without_lamps(np.log(reference), mask)
+    lamps = reference / np.exp(blurred)
+    patterns = spread(reference, mask, spreading, transfer, len(bins))
+    images = (bins - patterns) / lamps * mask
+    images[0] = np.expm1(blurred)
+
+    sharpening = 1 / slab.response(sampling, spreading.rates(mask.shape).ravel())[0].real.reshape(mask.shape)
+    surface = from_waves(to_waves(blurred) * np.minimum(sharpening, 3), mask.shape) * mask
+    lighting = np.clip(blur_within(reference, mask, 3), 0.05, 1) * mask
     marks, doubt = find_marks(surface, mask, robust_spread(images[1][mask]), lighting), np.zeros_like(images)
     for mark in marks:
-        rim = np.abs(surface[mark.window] - blur(surface[mark.window], 2))
-        doubt[1][mark.window] += MARK_LEFTOVER * rim * dilated(mark.mask, 2)
+        change = np.abs(patterns[:, *mark.window] / reference[mark.window] - 1)
+        doubt[:, *mark.window] += MARK_LEFTOVER * change * dilated(mark.mask, 2)
     return Contrast(
         window=window,
         images=images,
-        doubt=doubt + EDGE_FACTOR * edge_doubt(level, surface, mask, spreading, np.array([age, age]) / REACH),
+        doubt=doubt + EDGE_FACTOR * edge_doubt(reference, blurred, mask, spreading, ages / REACH),
         mask=mask,
-        reference=np.ones_like(level),
+        reference=np.ones_like(reference),
         lighting=lighting,
         surface=surface,
         marks=marks,
-        ages=np.array([age, age]),
-        sound_curve=np.ones(2),
+        ages=ages,
+        sound_curve=np.ones(len(ages)),
         slab=slab,
         wall=wall,
         spreading=spreading,
-        response=partial(_response, slab, sampling),
-        earliest=age / 100,
+        transfer=transfer,
+        response=partial(_response, slab, sampling, transfer),
+        earliest=ages[0] / 100,
         scale_doubt=0.1,
         diffusivity=diffusivity,
-        depth_doubt=0.15,
+        depth_doubt=0.05 if len(waves.rates) else 0.15,
         periodic=True,
-        warnings=("Under lock-in, a flaw at one depth shows no phase, and is called a bright surface mark.",),
+        warnings=() if len(waves.rates) else (BLIND,),
     )
 
 
-def _fit_spreading(wave: np.ndarray, mask: np.ndarray, slab: Slab, sampling: Sampling, guess: Spreading) -> Spreading:
-    """Return the diffusivities that bring the texture most nearly to one phase."""
-    window = most_textured(np.abs(wave), mask)
-    shape, inside = mask[window].shape, blur(mask[window].astype(np.float32), 2) > 0.97
-    amplitudes = to_waves(np.log(wave[window] + 1e-6)) * texture_band(shape)
-
-    def agreement(logs: np.ndarray) -> np.ndarray:
-        """Return how often the phase's slope has the sign of the amplitude's, along x and y. Noise adds nothing."""
-        sharp = amplitudes * slab.sharpening(sampling, Spreading.from_logs(logs).rates(shape))
-        ahead, level = (np.gradient(blur(from_waves(part, shape), 2.5))[::-1] for part in (sharp.imag, sharp.real))
-        return np.array([np.sign(one * other)[inside].mean() for one, other in zip(ahead, level, strict=True)])
-
-    logs = np.log([guess.x, guess.y])
-    unsharpened = agreement(logs - 6) if inside.any() else np.zeros(2)
-    if np.abs(unsharpened).min() < LEAST_AGREEMENT:
-        return guess
-    for step in 1.2 * 0.7 ** np.arange(12):
-        logs += step * np.sign(agreement(logs) * unsharpened)
-    return Spreading.from_logs(logs, doubt=0.15)
+def _bins(waves: Waves, window: Window, mask: np.ndarray) -> np.ndarray:
+    """Return the wave in step with the sound plate, the same plus its lead, and the transforms, each about 1."""
+    amplitude, phase = waves.swing.amplitude[window], waves.swing.phase[window]
+    bins = np.concatenate([amplitude * np.array([np.cos(phase), np.sin(phase)]), waves.transforms[:, *window]])
+    fill(bins, ~mask | find_dead(bins[:2], amplitude, mask))
+    usual = complex(*np.median(bins[:2, mask], axis=1))
+    wave = (bins[0] + 1j * bins[1]) / usual
+    bins[:2] = wave.real, wave.real + wave.imag
+    bins /= np.median(bins[:, mask] / np.maximum(bins[0, mask], 0.02), axis=1)[:, None, None]
+    return bins
 
 
-def _response(slab: Slab, sampling: Sampling, flaw: Disc, rates: np.ndarray) -> np.ndarray:
-    contrast = slab.contrast(sampling, flaw, rates) * slab.sharpening(sampling, rates) / slab.response(sampling)
-    return np.concatenate([contrast.real, contrast.imag], axis=1)
+def _sampling(slab: Slab, turn: float, rates: np.ndarray) -> Sampling:
+    """Return the sampling whose real part gives the bins of `_bins`."""
+    s = np.r_[1j * turn, rates]
+    mixing = np.vstack([np.eye(len(s))[0], np.diag([1 - 1j, *np.ones(len(rates))])])
+    return Sampling(s, mixing / slab.response(Sampling(s, np.eye(len(s)))))
+
+
+def _response(slab: Slab, sampling: Sampling, transfer: Transfer, flaw: Disc, rates: np.ndarray) -> np.ndarray:
+    """Return a flaw's contrast in the amplitude, and in the other bins less what the amplitude predicts of them."""
+    contrast = slab.contrast(sampling, flaw, rates).real
+    contrast[:, 1:] -= contrast[:, :1] * np.array([transfer(index, rates) for index in range(1, contrast.shape[1])])
+    return contrast

@@ -137,7 +137,7 @@ def _residuals(findings: Findings, ages: np.ndarray) -> np.ndarray:
     """The detector's residual at each age, or in the nearest bins that the recording has."""
     contrast = findings.contrast
     apart = np.log(contrast.ages / np.clip(ages, contrast.ages[0], contrast.ages[-1])[:, None])
-    weights = np.tile([0, 1], (len(ages), 1)) if contrast.periodic else np.exp(-0.5 * (apart / 0.35) ** 2)
+    weights = np.eye(len(contrast.ages))[[1] * len(ages)] if contrast.periodic else np.exp(-0.5 * (apart / 0.35) ** 2)
     return np.tensordot((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32), findings.residual, 1)
 
 

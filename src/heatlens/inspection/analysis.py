@@ -7,10 +7,10 @@ import numpy as np
 from heatlens.decay import Decay, NoHeatingError, Timeline, prepare, sort_frames
 from heatlens.detect import Contrast, Findings, Setup, divide_out, find_indications
 from heatlens.detect.good_part import less_good_part
-from heatlens.detect.waves import divide_out_wave, swinging_part
+from heatlens.detect.waves import divide_out_wave, find_waves
 from heatlens.errors import InputError
 from heatlens.inspection.roi import LEAST_PIXELS, Roi, region_of_interest
-from heatlens.maps import Swing, lock_in
+from heatlens.maps import Swing
 from heatlens.recording import Recording
 from heatlens.recording.tiles import decoded
 
@@ -66,9 +66,8 @@ def _contrast(
     with decoded(recording) as frames:
         timeline = sort_frames(frames, lock_in_hz=lock_in_hz)
         if timeline.heating.kind == "lock-in":
-            swing = lock_in(frames, timeline=timeline)
-            inspected = _within(region, swinging_part(swing, timeline))
-            return timeline, None, swing, divide_out_wave(swing, inspected, setup, timed)
+            waves = find_waves(frames, timeline)
+            return timeline, None, waves.swing, divide_out_wave(waves, _within(region, waves.inspected), setup, timed)
         decay = prepare(frames, timeline)
     return timeline, decay, None, divide_out(decay, _within(region, decay.inspected), setup, timed, uniform=uniform)
 

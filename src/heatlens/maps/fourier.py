@@ -36,6 +36,11 @@ class Swing:
     amplitude: np.ndarray
     phase: np.ndarray
 
+    @classmethod
+    def of_parts(cls, frequency: float, real: np.ndarray, imaginary: np.ndarray) -> "Swing":
+        """Return the swing that has these two parts."""
+        return cls(frequency, np.hypot(real, imaginary), np.arctan2(imaginary, real))
+
 
 def ppt(source: Source, bins: int = 8) -> Spectrum:
     """Return the lowest `bins` frequencies of the cooling. Uneven frames count by the time that each stands for."""
@@ -52,22 +57,29 @@ def ppt(source: Source, bins: int = 8) -> Spectrum:
     return Spectrum(frequencies, np.sqrt(real * real + imaginary * imaginary), np.arctan2(imaginary, real))
 
 
-def lock_in(recording: Recording, frequency: float | None = None, *, timeline: Timeline | None = None) -> Swing:
+def lock_in(recording: Recording, frequency: float | None = None) -> Swing:
     """Fit a wave and a slow drift to each pixel. The frequency, in Hz, is found if it is not given."""
     with decoded(recording) as recording:
-        timeline = timeline or sort_frames(recording, lock_in_hz=frequency)
-        frequency = timeline.heating.frequency
-        if frequency is None:
+        timeline = sort_frames(recording, lock_in_hz=frequency)
+        if timeline.heating.frequency is None:
             raise InputError(f"{recording.name} shows no periodic heating; for a flash or a pulse, use ppt")
-        frames, cycles = timeline.frames, timeline.ages[timeline.frames] * frequency
-        if cycles[-1] > 2.9:  # the first cycle still holds the start
-            frames, cycles = frames[cycles > 0.9], cycles[cycles > 0.9]
-        angles = 2 * np.pi * frequency * recording.clock[frames]
-        drift = np.polynomial.legendre.legvander(2 * np.sqrt(cycles / cycles[-1]) - 1, 4 if np.ptp(cycles) > 3 else 3)
-        jumps = frames[:, None] >= timeline.resumed
-        design = np.column_stack(
-            [np.cos(angles), -np.sin(angles), np.cos(2 * angles), np.sin(2 * angles), drift, jumps]
-        )
-        weights = np.linalg.pinv(design)[:2]
-        real, imaginary = weigh(recording, frames, weights, "Locking in", offset=recording[int(frames[0])])
-    return Swing(frequency, np.hypot(real, imaginary), np.arctan2(imaginary, real))
+        weights = wave_weights(recording.clock, timeline)
+        frames = np.flatnonzero(weights.any(axis=0))
+        parts = weigh(recording, frames, weights[:, frames], "Locking in", offset=recording[int(frames[0])])
+    return Swing.of_parts(timeline.heating.frequency, *parts)
+
+
+def wave_weights(clock: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """Return the (2, frames) weights that give the real and imaginary parts of the swing, whatever its drift."""
+    frequency = timeline.heating.frequency
+    assert frequency
+    frames, cycles = timeline.frames, timeline.ages[timeline.frames] * frequency
+    if cycles[-1] > 2.9:  # the first cycle still holds the start
+        frames, cycles = frames[cycles > 0.9], cycles[cycles > 0.9]
+    angles = 2 * np.pi * frequency * clock[frames]
+    drift = np.polynomial.legendre.legvander(2 * np.sqrt(cycles / cycles[-1]) - 1, 4 if np.ptp(cycles) > 3 else 3)
+    jumps = frames[:, None] >= timeline.resumed
+    design = np.column_stack([np.cos(angles), -np.sin(angles), np.cos(2 * angles), np.sin(2 * angles), drift, jumps])
+    weights = np.zeros((2, len(clock)))
+    weights[:, frames] = np.linalg.pinv(design)[:2]
+    return weights

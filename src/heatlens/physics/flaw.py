@@ -18,8 +18,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import i0e, i1e, ive, jv, k0e, k1e, kve
 
-Kind = Literal["gap", "hole", "sink"]
+Kind = Literal["gap", "hole", "sink", "metal"]
 
+METAL_CAPACITY = 1.5  # by volume, over that of a plastic or a composite; most metals are near this
 LID_MODES = 4  # cosines through the depth of a hole's lid
 PROFILE_POWERS = np.array([0.02, 0.15, 0.5, 1.2, 2.5])  # from the flat jump of a wide flaw to the dome of a narrow one
 
@@ -48,11 +49,6 @@ class Sampling:
         weights = np.linalg.lstsq(design * emphasis, wanted.T * emphasis, rcond=1e-11)[0]
         return cls(s, weights.T * s)
 
-    @classmethod
-    def of_wave(cls, frequency: float) -> "Sampling":
-        """For one complex bin that holds the amplitude and phase under periodic heating."""
-        return cls(np.array([2j * np.pi * frequency]), np.ones((1, 1)))
-
 
 @dataclass(frozen=True)
 class Disc:
@@ -61,11 +57,13 @@ class Disc:
     Attributes
     ----------
     kind
-        A "gap" is a thermal resistance, a "hole" is drilled from the back, and a "sink" is water or metal.
+        A "gap" is a thermal resistance and a "hole" is drilled from the back. A "sink" soaks up heat, as water does,
+        and "metal" is a layer that conducts so well that it warms all at once.
     depth
         Over √α, in √s.
     strength
-        A gap's resistance over that of the material above it; how much more heat a sink takes than what it replaces.
+        A gap's resistance over that of the material above it; how much more heat a sink takes than what it replaces;
+        a metal's thickness over its depth.
     leak
         In-plane diffusivity over the square of the radius, in 1/s.
     """
@@ -83,14 +81,13 @@ class Slab:
     thickness: float
     loss: float = 0.0
 
-    def response(self, sampling: Sampling) -> np.ndarray:
-        """Return the rise of the heated face in each bin, for unit energy over effusivity."""
-        return sampling.weights @ (1 / (self.loss + self._admittance(np.sqrt(sampling.s), self.thickness)[0]))
+    def response(self, sampling: Sampling, fading: np.ndarray | None = None) -> np.ndarray:
+        """Return the rise of the heated face in each bin, for unit energy over effusivity.
 
-    def sharpening(self, sampling: Sampling, fading: np.ndarray) -> np.ndarray:
-        """Return the factor on each in-plane wave that undoes its fading under periodic heating."""
-        admittance = self._admittance(np.sqrt(sampling.s[0] + fading), self.thickness)[0]
-        return (self.loss + admittance) * self.response(sampling)[0]
+        Given the rates κ of some in-plane waves, it is that of each wave, as (bins, waves).
+        """
+        q = np.sqrt(sampling.s if fading is None else sampling.s[:, None] + fading)
+        return sampling.weights @ (1 / (self.loss + self._admittance(q, self.thickness)[0]))
 
     def contrast(self, sampling: Sampling, flaw: Disc, fading: np.ndarray) -> np.ndarray:
         """Return the extra rise above a flaw, for each profile and for in-plane waves that fade at these rates κ.
@@ -114,12 +111,20 @@ class Slab:
             sign, yielding = 1, np.full(len(s), 1 / (flaw.strength * flaw.depth))
             stiffness, rising = above * below / (above + below), reaching * below / (above + below)
         else:
-            sign, yielding = -1, 1 / (flaw.strength * below[:, 0])
+            sign, yielding = -1, 1 / self._uptake(s, flaw, below[:, 0])
             stiffness, rising = 1 / (above + below), reaching / (above + below)
         matrices = (stiffness[:, 1 : len(wavenumbers) + 1] @ spectra).reshape(-1, *overlaps.shape)
         matrices += yielding[:, None, None] * overlaps
         jumps = np.linalg.solve(matrices, (rising[:, :1] * means)[..., None])[..., 0]
         return sign * jumps.T[:, :, None] * rising[:, len(wavenumbers) + 1 :]
+
+    def _uptake(self, s: np.ndarray, flaw: Disc, below: np.ndarray) -> np.ndarray:
+        """Return the admittance that a sink or a metal adds to that `below` it."""
+        if flaw.kind == "sink":
+            return flaw.strength * below
+        room, thickness = self.thickness - flaw.depth, flaw.strength * flaw.depth
+        rest = room * np.exp(-thickness / room)
+        return s * METAL_CAPACITY * thickness + self._admittance(np.sqrt(s), rest)[0] - below
 
     def _hole(self, s: np.ndarray, depth: float, radius: float, fading: np.ndarray) -> np.ndarray:
         """Match the lid to the plate around it at the rim, then carry the ceiling and the wall up by reciprocity."""

@@ -1,0 +1,57 @@
+"""Tell a flaw from the other things that a fit may have followed: noise, glare, a mark, or uneven material."""
+
+import numpy as np
+
+from heatlens.detect.contrast import Contrast
+from heatlens.detect.flaw import DEPTH, Flaw
+from heatlens.detect.images import around
+from heatlens.detect.marks import Mark
+from heatlens.detect.search import Candidate
+from heatlens.detect.shapes import X, Y
+
+POOR_FIT = 5  # a flaw that leaves this many times its own contrast unexplained is not what is there
+SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
+EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
+COATING = 0.015  # depth² over the recording's length: about a fifteenth of the depth that it sees
+LEAST_SINK = 0.12  # water and metal take up far more heat than this; glare and uneven material, less
+LEAST_RADIUS_PX = 0.8  # anything smaller may be a pixel that is nearly dead
+
+
+def is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contrast) -> bool:
+    """Say whether a fit is good enough to report. `standing` is its place's score over the threshold."""
+    if flaw.cools and (flaw.strength < LEAST_SINK or flaw.radius < LEAST_RADIUS_PX):
+        return False
+    slight = flaw.kind == "gap" and flaw.strength * flaw.depth < SLIGHT_GAP * np.sqrt(contrast.ages[-1])
+    if slight and flaw.depth**2 < max(EARLY * contrast.earliest, COATING * contrast.ages[-1]):
+        return False
+    assert flaw.errors is not None
+    if flaw.misfit > POOR_FIT and (flaw.errors[DEPTH] > 0.3 or flaw.radius > 12):
+        return False
+    rows, columns = contrast.mask.shape
+    outside = not (-1 < flaw.values[X] < columns and -1 < flaw.values[Y] < rows)
+    on_border = not (0.5 < flaw.values[X] < columns - 1.5 and 0.5 < flaw.values[Y] < rows - 1.5)
+    if on_border and flaw.misfit > POOR_FIT / 2:  # heat that has spread in from a mark just out of view
+        return False
+    odd = slight or outside or flaw.depth > 0.94 * contrast.slab.thickness or flaw.radius < LEAST_RADIUS_PX
+    return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
+
+
+def marks_over(flaw: Flaw, contrast: Contrast, reach: float = 1) -> list[Mark]:
+    """Return the marks that come this many pixels near a flaw's centre."""
+    near = around(flaw.values[X], flaw.values[Y], reach, reach, contrast.mask.shape)
+    return [mark for mark in contrast.marks if mark.touches(near)]
+
+
+def is_mark(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
+    """Say whether a flaw is only the mark above it: at the surface, or faint and either cool or a poor fit."""
+    at_surface = flaw.depth**2 < COATING * contrast.ages[-1]
+    if at_surface and flaw.cools:  # paint that keeps the light out of a translucent part
+        return bool(marks_over(flaw, contrast))
+    share = 1.0 if at_surface and not contrast.periodic else 0.5 if flaw.cools else 0.1 if flaw.misfit > 1 else 0.0
+    return any(peak < share * abs(mark.contrast) for mark in marks_over(flaw, contrast))
+
+
+def is_glare(flaw: Flaw, candidate: Candidate) -> bool:
+    """Say whether a place is a clear, broad patch that was too bright in the reference image, and has faded since."""
+    faded = flaw.cools and flaw.strength < LEAST_SINK
+    return faded and flaw.radius > 4 and -candidate.score > 4 * candidate.threshold
