@@ -1,84 +1,112 @@
-"""Score default inspections of fresh random plates from the simulator.
+"""Score default inspections of fresh random plates from the simulator, and sort the errors by cause.
 
-Usage: python benchmarks/accuracy.py [--lab 100] [--each 4] [--seed 3000] [CASE...]
-Runs --lab clean plates, then --each of every trouble and heating, or only of the cases named.
+Usage: python benchmarks/accuracy.py [--plates 500] [--seed 8000] [--keep FOLDER]
+Simulating takes most of the time. --keep, or HEATLENS_PLATES, names a folder to keep the plates in: 15 GB for 500.
 """
 
 import argparse
+import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from measuring import header, row
+from plates import BENCHES, HEATINGS, plate
+from scoring import BAD_DEPTH, bad_depths, score
 
-import heatlens
-from heatlens.inspection.known import match
-from heatlens.physics.troubles import TROUBLES
+from heatlens.physics.materials import MATERIALS
 from heatlens.recording.tiles import limit_threads
-from heatlens.simulation import good_part, random_scene, simulate
 
-HEATINGS = ("step", "lock-in")
-
-
-def score(job):
-    """Return the counts of one plate, and the error of each depth and diameter."""
-    case, seed = job
-    scene = random_scene(seed, **({} if case == "lab" else {"heating" if case in HEATINGS else "trouble": case}))
-    plate = simulate(scene)
-    setup = {key: value for key, value in plate.truth["setup"].items() if key != "fps"}
-    reference = simulate(good_part(scene)).recording if scene.plate.sections else None
-    found = heatlens.inspect(plate.recording, reference=reference, **setup)
-    called, true = found.classes == 2, plate.classes == 2
-    counts, errors = Counter(plates=1, both=int((called & true).sum()), either=int((called | true).sum())), []
-    for kind in ("flaws", "marks"):
-        features = [one for one in plate.truth["features"] if (one["kind"] == "mark") == (kind == "marks")]
-        calls = [one for one in found.indications if (one.class_name == "surface") == (kind == "marks")]
-        places = [(one["x"], one["y"], one["diameter_mm"] / setup["pixel_mm"]) for one in features]
-        hits = match(places, [(one.x_px, one.y_px) for one in calls])
-        pairs = [(calls[hit], feature) for hit, feature in zip(hits, features, strict=True) if hit is not None]
-        counts.update({kind: len(features), f"{kind} found": len(pairs), f"{kind} false": len(calls) - len(pairs)})
-        for call, feature in pairs if kind == "flaws" else ():
-            low, high = call.depth_interval_mm or (np.nan, np.nan)
-            depth, diameter = feature["depth_mm"], feature["diameter_mm"]
-            covered = np.nan if np.isnan(low) else low <= depth <= high
-            errors.append((abs((call.depth_mm or np.nan) / depth - 1), abs(call.diameter_mm / diameter - 1), covered))
-    return counts, errors
+FAMILIES = {
+    "Composites": ("cfrp", "gfrp"),
+    "Metals": tuple(name for name, one in MATERIALS.items() if one.diffusivity > 2),
+    "Plastics, concrete": tuple(n for n, one in MATERIALS.items() if one.diffusivity < 2 and not n.endswith("frp")),
+}
+LESS_KNOWN = {"`--material`": ("material",), "`--thickness-mm`": ("thickness_mm",)}
+RETRIED_PLATES = 100
+COLUMNS = ("Plates", "Found", "False", "IoU", "Depth error", "In interval", "Diameter error", "In interval")
 
 
-def row(name, results):
-    counts, errors = sum((result[0] for result in results), Counter()), [e for result in results for e in result[1]]
-    depth, size, covered = (column[np.isfinite(column)] for column in np.reshape(errors, (-1, 3)).T)
-    cells = [
-        name,
-        counts["plates"],
-        f"{counts['flaws found']} of {counts['flaws']}",
-        counts["flaws false"],
-        f"{counts['both'] / max(counts['either'], 1):.2f}",
-        f"{100 * np.median(depth):.1f} %" if depth.size else "none given",
-        f"{100 * covered.mean():.0f} %" if depth.size else "",
-        f"{100 * np.median(size):.1f} %",
-        f"{counts['marks found']} of {counts['marks']}",
-        counts["marks false"],
-    ]
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def scores_of(seed, first, keep):
+    """Return a plate's score, and for the first plates those with less known of the part."""
+    one = plate(seed, keep)
+    return [score(one), *(score(one, given) for given in LESS_KNOWN.values() if seed < first + RETRIED_PLATES)]
+
+
+def errors(pairs, figure, truth):
+    """Return the median error of a figure and the share of truths in its interval, as two cells."""
+    table = np.reshape([(*getattr(pair, figure), pair.flaw[truth]) for pair in pairs], (-1, 4))
+    value, low, high, true = table[np.isfinite(table[:, 0])].T
+    if not len(value):
+        return "none given", ""
+    return (
+        f"{100 * np.median(np.abs(value / true - 1)):.1f} %",
+        f"{100 * np.mean((low <= true) & (true <= high)):.0f} %",
+    )
+
+
+def cells(scores):
+    pairs, (both, either) = [pair for one in scores for pair in one.pairs], np.sum([one.pixels for one in scores], 0)
+    return (
+        len(scores),
+        f"{len(pairs)} of {len(pairs) + sum(len(one.misses) for one in scores)}",
+        sum(len(one.false_calls) for one in scores),
+        f"{both / max(either, 1):.2f}",
+        *errors(pairs, "depths", "depth_mm"),
+        *errors(pairs, "diameters", "diameter_mm"),
+    )
+
+
+def groups(scores):
+    """Yield the name and the scores of each row."""
+    kinds = [("**All**", "heating", HEATINGS)]
+    kinds += [(f"Heating: {name}", "heating", (name,)) for name in dict.fromkeys(HEATINGS)]
+    kinds += [(name, "material", members) for name, members in FAMILIES.items()]
+    kinds += [(f"Bench: {name or 'clean'}", "trouble", (name or "",)) for name in dict.fromkeys(BENCHES)]
+    for name, key, members in kinds:
+        if some := [one for one in scores if one.about[key] in members]:
+            yield name, some
+
+
+def print_scores(scores):
+    header("Plates", "Number", *COLUMNS[1:])
+    for name, some in groups(scores):
+        row(name, *cells(some))
+    found, true, false = np.sum([one.marks for one in scores], axis=0)
+    print(f"\nOf {true} surface marks, {found} were found, with {false} false.")
+
+
+def print_causes(scores):
+    header("Error", "Cause", "Count", left=2)
+    for name, cases in {
+        "Missed flaw": [case for one in scores for case in one.misses],
+        "False call": [case for one in scores for case in one.false_calls],
+        f"Depth off by over {100 * BAD_DEPTH:.0f} %": [case for one in scores for case in bad_depths(one)],
+    }.items():
+        for place, (cause, count) in enumerate(Counter(cause for cause, _ in cases).most_common()):
+            row("" if place else name, cause, count)
+
+
+def print_less_known(results):
+    header(f"Given, on the first {len(results)} plates", "Flaws with a depth", "Depth error", "In interval")
+    for name, scores in zip(
+        ("`--diffusivity` and `--thickness-mm`", *LESS_KNOWN), zip(*results, strict=True), strict=True
+    ):
+        pairs = [pair for one in scores for pair in one.pairs]
+        row(name, sum(np.isfinite(pair.depths[0]) for pair in pairs), *errors(pairs, "depths", "depth_mm"))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["lab", *TROUBLES, *HEATINGS])
-    parser.add_argument("--lab", type=int, default=100)
-    parser.add_argument("--each", type=int, default=4)
-    parser.add_argument("--seed", type=int, default=3000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--plates", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=8000)
+    parser.add_argument("--keep", type=Path, default=os.environ.get("HEATLENS_PLATES"))
     options = parser.parse_args()
-    print(
-        "| Set-up | Plates | Found | False | IoU | Depth error | In interval | Diameter error | Marks | False marks |"
-    )
-    print("|---" * 10 + "|")
-    troubled = []
     with ProcessPoolExecutor(initializer=limit_threads, initargs=(1,)) as pool:
-        for case in options.cases:
-            seeds = range(options.seed, options.seed + (options.lab if case == "lab" else options.each))
-            results = list(pool.map(score, [(case, seed) for seed in seeds]))
-            row(case, results)
-            troubled += results if case != "lab" else []
-    if troubled:
-        row("all but lab", troubled)
+        seeds = range(options.seed, options.seed + options.plates)
+        results = list(pool.map(partial(scores_of, first=options.seed, keep=options.keep), seeds))
+    print_scores([one[0] for one in results])
+    print_causes([one[0] for one in results])
+    print_less_known(results[:RETRIED_PLATES])
