@@ -1,13 +1,13 @@
 """Time the descriptors and commands on generated images, and score classes and detectors on photographs of steel.
 
-python benchmarks/images.py [descriptors] [commands] [many] [classes] [boxes]
+python benchmarks/images.py [descriptors] [commands] [classes] [boxes]
 
-`many` runs the commands on 10,000 images. `classes` and `boxes` need HEATLENS_TEST_DATA, and keep the last quarter of
-each class, by number, apart.
+`classes` and `boxes` need HEATLENS_TEST_DATA, and keep the last quarter of each class, by number, apart.
 """
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -29,18 +29,20 @@ from heatlens.features.images import descriptor
 from heatlens.io.images import find_images, read_image
 
 SIDE_PX, DESCRIBED, PART = 200, 300, 30  # each alternative is timed on a PART of the images
+COUNTS, SMALL_PX = (100, 10_000), 96  # for the commands
+IMPORTS = "import cv2, pandas, sklearn.cluster, sklearn.svm; from skimage.feature import local_binary_pattern"
 GRAINS = {"fine": (0.8, 0.8), "coarse": (1.2, 1.2), "streaked": (1.5, 0.8)}
 
 
-def generated(folder, count):
+def generated(folder, count, side=SIDE_PX):
     """Write colour JPEGs of three grains, each with a dark patch, and return their paths."""
     random = np.random.default_rng(0)
     for number in range(count):
         name, (wide, high) = list(GRAINS.items())[number % len(GRAINS)]
-        noise = random.standard_normal((SIDE_PX, SIDE_PX), np.float32)
+        noise = random.standard_normal((side, side), np.float32)
         grain = cv2.GaussianBlur(noise, (0, 0), wide * random.uniform(0.8, 1.2), sigmaY=high)
         image = np.uint8(np.clip(140 + 25 * grain[..., None] / grain.std() + random.normal(0, 8, 3), 0, 255))
-        place, axes = random.integers(60, 140, 2).tolist(), random.integers(20, 45, 2).tolist()
+        place, axes = np.int32(side * random.uniform([[0.3], [0.1]], [[0.7], [0.22]], (2, 2))).tolist()
         (folder / name).mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(folder / name / f"{number}.jpg"), cv2.ellipse(image, place, axes, 30, 0, 360, (20, 20, 20), -1))
     return find_images(folder).paths
@@ -142,10 +144,11 @@ def descriptors(scratch):
     say(f"Reading an image in colour with OpenCV takes {each_ms(lambda path: cv2.imread(str(path)), paths):.2f} ms.")
 
 
-def commands(scratch, counts=(100, 1000)):
+def commands(scratch):
+    start = timed(subprocess.run, [sys.executable, "-c", IMPORTS], check=True)[1]
     header("Command", "Images", "Heatlens, s", "scikit-image and scikit-learn, s", "Speed", "Reading, s")
-    for count in counts:
-        paths, model = generated(folder := scratch / str(count), count), scratch / "model"
+    for count in COUNTS:
+        paths, model = generated(folder := scratch / str(count), count, SMALL_PX), scratch / "model"
         reading, describing = (count * each_ms(work, paths[:PART]) / 1e3 for work in (grey, plain_lbp))
         x, y = descriptor("lbp").transform(paths), [path.parent.name for path in paths]
         svm = make_pipeline(StandardScaler(), SVC(C=10))
@@ -157,16 +160,11 @@ def commands(scratch, counts=(100, 1000)):
             (("compare", folder, *lbp, "--method", "svm", *out), scoring),
             (("cluster", folder, *lbp, "-k", 3, *out), timed(KMeans(3).fit, x)[1]),
         ):
-            ours, theirs = command_seconds(*words, repeats=1), describing + rest
-            row(
-                f"`{words[0]}`", f"{count:,}", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}x", f"{reading:.2f}"
-            )
-    default = command_seconds("train", folder, "--out", model, repeats=1)
-    say(f"On {count:,} images, `train` with all its defaults and its report takes {default:.0f} s.")
-
-
-def many(scratch):
-    commands(scratch, [10_000])
+            ours, theirs = command_seconds(*words, repeats=1), start + describing + rest
+            times = f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}x", f"{reading:.2f}"
+            row(f"`{words[0]}`", f"{count:,}", *times)
+    default = command_seconds("train", scratch / str(COUNTS[0]), "--out", model, repeats=1)
+    say(f"On {COUNTS[0]:,} images, `train` with all its defaults and its report takes {default:.0f} s.")
 
 
 def steel(scratch):
@@ -205,7 +203,7 @@ def boxes(scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (descriptors, commands, many, classes, boxes)}
+    parts = {part.__name__: part for part in (descriptors, commands, classes, boxes)}
     for name in sys.argv[1:] or ("descriptors", "commands"):
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

@@ -2,8 +2,8 @@
 
     python benchmarks/methods.py [--million] [NAME...]
 
-With --million, each method and reduction is instead given a million rows, to show what it then learns from and how
-long it takes. That includes the networks, where PyTorch is installed.
+With --million, each method is instead given a million rows, to show what it then learns from and how long it takes.
+That includes the networks, where PyTorch is installed; a method that also classifies then regresses only if named.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from heatlens.learn import CLUSTERERS, METHODS, Recipe, Samples, find_clusters, 
 from heatlens.learn.deep.base import has_extra
 from heatlens.learn.pipelines import REDUCERS
 
-FEATURES, LEARNED, PREDICTED, MILLION = 20, 5000, 100_000, 1_000_000
+FEATURES, LEARNED, PREDICTED, MILLION = 20, 5000, 50_000, 1_000_000
 CLASSES = ("sound", "surface", "subsurface")
 PART = 10  # scikit-learn's slow predictors are timed on one row in so many
 SLOW = ("svm", "one-class", "fusion", "gaussian-process")
@@ -120,7 +120,7 @@ def beside_scikit_learn(task, names):
     for name in entries(task, names):
         samples = data.take(np.arange(FEW)) if name == "gaussian-process" else data
         recipe = Recipe(name, {} if name == "auto" else {"search": "none", **FIXED.get(name, {})})
-        fit(samples.take(np.arange(60)), recipe).predict(new)  # loads the compiled loops
+        fit(samples.take(np.arange(60)), recipe).predict(new[:20_000])  # loads the compiled loops
         predictor, fit_s = timed(fit, samples, recipe)
         answers, predict_s = timed(predictor.predict, new)
         fitting, predicting, their_score = ("", ""), ("", ""), ""
@@ -135,6 +135,16 @@ def beside_scikit_learn(task, names):
             )
         scores = score(task, recipe, truth, answers), their_score
         row(f"`{name}`", f"{fit_s:.2f}", *fitting, f"{predict_s:.2f}", *predicting, *scores)
+
+
+def reductions(names):
+    data, new, truth = generated("classify", LEARNED)
+    header("`naive-bayes`, after the reduction", "Fit, s", "Predict, s", "Score")
+    for name in REDUCERS:
+        if name in names or (not names and name != "stacked-autoencoder"):  # which needs PyTorch
+            predictor, fit_s = timed(fit, data, Recipe("naive-bayes", {"reduce": name}))
+            answers, predict_s = timed(predictor.predict, new)
+            row(f"`{name}`", f"{fit_s:.2f}", f"{predict_s:.2f}", f"{accuracy_score(truth, answers):.3f}")
 
 
 def clusterers(names):
@@ -154,19 +164,13 @@ def million(names):
     header("Method", "Task", "Rows learned from", "Search and fit, s", f"Predict {PREDICTED:,}, s", "Score", left=2)
     for task in ("classify", "regress"):
         samples, new, truth = generated(task, MILLION)
-        recipes = {f"`{name}`": Recipe(name) for name in entries(task, names, has_extra() and task == "classify")}
-        if task == "classify":
-            reducers = (
-                name
-                for name in REDUCERS
-                if name in (names or REDUCERS) and (has_extra() or name != "stacked-autoencoder")
-            )
-            recipes |= {f"`naive-bayes` after `{name}`": Recipe("naive-bayes", {"reduce": name}) for name in reducers}
-        for title, recipe in recipes.items():
-            predictor, fit_s = timed(fit, samples, recipe)
+        for name in entries(task, names, has_extra()):
+            if task == "regress" and not names and "classify" in METHODS[name].tasks:
+                continue
+            predictor, fit_s = timed(fit, samples, recipe := Recipe(name))
             answers, predict_s = timed(predictor.predict, new)
             learned = f"{min(predictor.recipe.sampled_to, MILLION):,}"
-            row(title, task, learned, f"{fit_s:.1f}", f"{predict_s:.2f}", score(task, recipe, truth, answers))
+            row(f"`{name}`", task, learned, f"{fit_s:.1f}", f"{predict_s:.2f}", score(task, recipe, truth, answers))
     x = generated("cluster", MILLION)[0].x
     for name in (name for name in CLUSTERERS if name in (names or CLUSTERERS)):
         seconds = timed(find_clusters, x, name)[1]
@@ -184,4 +188,5 @@ if __name__ == "__main__":
     else:
         beside_scikit_learn("classify", arguments.names)
         beside_scikit_learn("regress", arguments.names)
+        reductions(arguments.names)
         clusterers(arguments.names)

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import heatlens
 from heatlens import InputError
-from heatlens.learn import Recipe, Samples, evaluate, find_clusters, fit
+from heatlens.learn import Recipe, Samples, evaluate, find_clusters, fit, search
 from heatlens.learn import estimators as own
 
 TWO = ("sound", "crack")
@@ -54,6 +54,13 @@ def test_too_many_or_too_few_are_refused_at_once(asked, message):
 
 def test_auto_passes_the_limit_on():
     assert fit(parts(400), Recipe("auto", {"samples": 100})).recipe.sampled_to == 100
+
+
+@pytest.mark.parametrize(("cracked", "network"), [(0.5, True), (0.05, False)])
+def test_on_many_samples_auto_tries_a_network_unless_a_class_is_rare(monkeypatch, cracked, network):
+    monkeypatch.setattr(search, "MANY_SAMPLES", 200)
+    tried = {trial.recipe.method for trial in search.choose(parts(300, cracked), Recipe())[1]}
+    assert tried & {"boosted-trees", "mlp", "svm", "forest"} == {"boosted-trees", *["mlp"] * network}
 
 
 def test_only_a_share_is_scored_unless_a_class_is_rare():

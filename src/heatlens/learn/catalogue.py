@@ -22,6 +22,8 @@ Settings = Mapping[str, Any]
 Space = dict[str, Sequence[Any]]
 AUTO = "auto"
 QUADRATIC_TERMS, HIGHER_TERMS = 2000, 500  # the most that a polynomial's search tries; its samples cannot fix more
+MANY_SAMPLES = 30_000
+EPOCHS_ON_MANY = 50  # each is then hundreds of steps, and further ones gain little
 PRUNE_FROM_SAMPLES = 50  # with fewer, held-out samples are too few to choose how far a tree should grow
 
 
@@ -202,6 +204,7 @@ _ENTRIES = (
         "Multilayer perceptron",
         lambda: neural_network.MLPClassifier(**_NETWORK),
         lambda: neural_network.MLPRegressor(**_NETWORK),
+        space=lambda samples, features: {"epochs": [EPOCHS_ON_MANY]} if samples > MANY_SAMPLES else {},
         aliases={**_EPOCHS, "layers": "hidden_layer_sizes"},
         sampled_to=100_000,
     ),

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from heatlens.errors import InputError, unknown
-from heatlens.learn.catalogue import AUTO, Space, method_named
+from heatlens.learn.catalogue import AUTO, EPOCHS_ON_MANY, MANY_SAMPLES, Space, method_named
 from heatlens.learn.pipelines import FOR_ANY_METHOD
 from heatlens.learn.recipe import Recipe
 from heatlens.learn.samples import Samples
@@ -16,11 +16,11 @@ from heatlens.learn.settings import SEQUENCES
 from heatlens.learn.trials import Trial, fit_pipeline, try_out
 
 SEARCH_SAMPLES = 3000  # settings that suit this many suit more
-MANY_SAMPLES = 30_000  # from here, auto tries boosted trees in place of the methods that are slow on many
 RANDOM_TRIES = 10
 MAX_GRID = 500
 BUDGET_CELLS = 5e6  # auto tries as many methods as make this many cells in all, but never fewer than FEWEST_TRIED
 FEWEST_TRIED = 5
+MOST_UNEVEN = 4  # the commonest class over the rarest, up to which a method that cannot weigh them is tried
 FUSED = 3
 FUSION_ALLOWANCE = 0.01  # the best single score is partly luck, so a fusion this close to it is the safer choice
 
@@ -50,7 +50,7 @@ _CANDIDATES: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("boosted-trees", {}),
     ],
 }
-_SLOW_ON_MANY = ("svm", "knn", "locally-weighted")
+_SLOW_ON_MANY = ("svm", "forest", "knn", "locally-weighted")
 _LIGHTER: dict[str, dict[str, Any]] = {  # enough for a trial
     "forest": {"trees": 20},
     "boosted-trees": {"trees": 40, "learning_rate": 0.2},
@@ -102,7 +102,7 @@ def _choose_method(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial
     if strangers := [key for key, value in recipe.settings.items() if key not in FOR_ANY_METHOD or type(value) is list]:
         raise InputError(f"auto takes one value of {', '.join(FOR_ANY_METHOD)}; name a --method to set {strangers[0]}")
     count = min(int(samples.labelled.sum()), recipe.sampled_to)
-    listed = [("boosted-trees", _EVEN if samples.classes else {})] if count > MANY_SAMPLES else []
+    listed = _for_many(samples) if count > MANY_SAMPLES else []
     listed += [each for each in _CANDIDATES[samples.task] if each not in listed]
     samples = samples.thinned(np.clip(count // 10, SEARCH_SAMPLES, 4 * SEARCH_SAMPLES), recipe.seed)
     has_pattern = len(samples.features) > 2 and not any(feature.categories for feature in samples.features)
@@ -124,6 +124,13 @@ def _choose_method(samples: Samples, recipe: Recipe) -> tuple[Recipe, list[Trial
     fused = _fusion([best, *others][:FUSED], recipe, samples)
     allowance = FUSION_ALLOWANCE * min(1, 10 * (1 - best.score))  # near a perfect score there is little room for luck
     return (fused if fused.merit >= best.merit - allowance else best).recipe, [*trials, fused]
+
+
+def _for_many(samples: Samples) -> list[tuple[str, dict[str, Any]]]:
+    """The network cannot weigh its classes, and would learn to miss a rare one."""
+    sizes = np.bincount(samples.strata[samples.labelled])
+    network = [("mlp", {"epochs": EPOCHS_ON_MANY})] if sizes.max() <= MOST_UNEVEN * sizes.min() else []
+    return [("boosted-trees", _EVEN if samples.classes else {}), *network]
 
 
 def _fusion(members: list[Trial], recipe: Recipe, samples: Samples) -> Trial:
