@@ -77,6 +77,15 @@ def test_views_upside_down_at_another_scale_and_in_any_order():
     assert_each_flaw_once(heatlens.stitch(views))
 
 
+def test_a_shuffled_grid_of_views_is_joined_to_each_neighbour():
+    places = np.random.default_rng(0).permutation([(x, y) for x in (-50, 10, 70, 130) for y in (-40, 5, 50)])
+    whole = heatlens.stitch([view(f"v{x},{y}", x, y) for x, y in places])
+    placed = np.array([(tile["x_px"], tile["y_px"]) for tile in whole.layout["tiles"]])
+    assert placed - placed[0] == pytest.approx(places - places[0], abs=0.6)
+    assert len(whole.layout["joins"]) >= 3 * 3 + 4 * 2
+    assert len(whole.indications) == len(FLAWS)
+
+
 def test_close_flaws_in_an_overlap_stay_two():
     pair = [(75, 20, 3), (75, 29, 3)]
     assert_each_flaw_once(heatlens.stitch([view("a", 0, 0, flaws=pair), view("b", 60, 0, flaws=pair)]), pair)

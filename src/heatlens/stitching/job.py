@@ -25,7 +25,7 @@ from heatlens.stitching.tiles import Tile, as_tile
 from heatlens.stitching.verdict import judge, meet
 
 FORMAT_VERSION = 1
-MOST_TILES = 200  # every pair is matched
+MOST_TILES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)

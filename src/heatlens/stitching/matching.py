@@ -4,23 +4,24 @@ SIFT matches propose a join, and where an overlap is too narrow for them, correl
 the whole overlap then agrees, and agrees clearly better there than anywhere else, as a repeating weave would not.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
 import cv2
 import numpy as np
+from scipy import fft
 from scipy.ndimage import map_coordinates
-from scipy.optimize import least_squares
-from scipy.signal import fftconvolve
 
-from heatlens.detect.images import blur_within
-from heatlens.features.images.sift import sift_points
+from heatlens.detect.images import blur_within, bounds
 from heatlens.stitching.tiles import Pose, Tile
 
 SURFACE_MAPS = ("surface", "amplitude", "rise", "frame")  # the first that a tile has shows its surface best
 GRAIN_PX = (0.7, 3.0)  # the band of detail that is the part's own: finer is noise, and coarser is the lamps
 CLIP = 2.5  # deviations; one bright mark must not outweigh the texture round it
 MOST_POINTS = 3000
+FAINTEST = 0.02  # half of SIFT's usual least contrast, since surfaces are fainter than scenes
 DISTINCT = 0.85  # Lowe's ratio of the best match's distance to the second's
 FEWEST_MATCHES = 3
 STILL_PX = 2.0  # what has not moved between two tiles is the camera's own pattern, and not the part
@@ -29,6 +30,9 @@ AGREEMENT = 0.5  # the least correlation over an overlap; chance gives about 0.1
 CLEAR_LEAD = 1.4  # the best other place must leave this many times as much unexplained
 PEAK_PX = 3  # places this near are the same place
 FITTED_POINTS = 3000
+MOST_STEPS, LAST_STEP_PX = 20, 0.005  # in refining a join
+RIM_PX = 2  # this near to the edge of a view, its detail is not that of the part
+NEIGHBOURS = 8  # a view in a grid overlaps this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +55,10 @@ class Surface:
     @cached_property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
         """Its SIFT points as x + iy, and their descriptions."""
-        points, values = sift_points(self.detail, MOST_POINTS, self.known)
-        return np.array([complex(*point.pt) for point in points]), values
+        grey = np.round((self.detail + CLIP) * (255 / (2 * CLIP))).astype(np.uint8)
+        sift = cv2.SIFT.create(MOST_POINTS, contrastThreshold=FAINTEST, enable_precise_upscale=True)
+        points, values = sift.detectAndCompute(grey, self.known.view(np.uint8))
+        return np.array([complex(*point.pt) for point in points]), values if points else np.zeros((0, 128), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +72,34 @@ class Join:
     anchors: np.ndarray = field(repr=False)
 
 
+def likely_pairs(surfaces: Sequence[Surface]) -> list[tuple[int, int]]:
+    """Pair each surface with those that most of its points resemble, from one search of them all."""
+    places, values = (np.concatenate(each) for each in zip(*(surface.points for surface in surfaces), strict=True))
+    if len(surfaces) <= NEIGHBOURS // 2 or len(values) < NEIGHBOURS:
+        return list(combinations(range(len(surfaces)), 2))
+    owners = np.repeat(np.arange(len(surfaces)), [len(surface.points[0]) for surface in surfaces])
+    cv2.setRNGSeed(0)
+    # Four views may share a corner. The fifth nearest is then a stranger, and shows how near a true match must be.
+    nearest, squares = cv2.flann.Index(values, {"algorithm": 1, "trees": 2}).knnSearch(values, 5, params={"checks": 32})
+    nearest = nearest.astype(int)
+    alike = (squares < DISTINCT**4 * squares[:, -1:]) & (np.abs(places[nearest] - places[:, None]) > STILL_PX)
+    votes = np.zeros((len(surfaces),) * 2, int)
+    np.add.at(votes, (owners[np.nonzero(alike)[0]], owners[nearest[alike]]), 1)
+    votes += votes.T
+    np.fill_diagonal(votes, 0)
+    best = np.argsort(-votes, kind="stable")[:, :NEIGHBOURS].tolist()
+    pairs = {(min(one, other), max(one, other)) for one, others in enumerate(best) for other in others}
+    return sorted(pair for pair in pairs if votes[pair] >= FEWEST_MATCHES)
+
+
 def by_sift(first: Surface, second: Surface) -> Join | None:
     """Return the join that matching SIFT points establish, if any."""
     (ours, our_values), (theirs, their_values) = first.points, second.points
     if min(len(ours), len(theirs)) < FEWEST_MATCHES:
         return None
-    nearest = cv2.BFMatcher().knnMatch(their_values, our_values, 2)
-    pairs = [(theirs[a.queryIdx], ours[a.trainIdx]) for a, b in nearest if a.distance < DISTINCT * b.distance]
-    moved = np.array([pair for pair in dict(pairs).items() if abs(pair[0] - pair[1]) > STILL_PX])
+    nearest, distinct = _nearest(their_values, our_values)
+    pairs = dict(zip(theirs[distinct].tolist(), ours[nearest[distinct]].tolist(), strict=True))
+    moved = np.array([pair for pair in pairs.items() if abs(pair[0] - pair[1]) > STILL_PX])
     if len(moved) < FEWEST_MATCHES:
         return None
     source, target = (np.column_stack([each.real, each.imag]) for each in moved.T)
@@ -87,7 +113,7 @@ def by_correlation(first: Surface, second: Surface) -> Join | None:
     """Return the join that a plain shift establishes, if any."""
     agreement, counts = _shifted_agreement(first, second)
     rows, columns = np.array(second.detail.shape) - 1
-    agreement[rows - PEAK_PX : rows + PEAK_PX + 1, columns - PEAK_PX : columns + PEAK_PX + 1] = 0
+    _clear(agreement, rows, columns)
     row, column = np.unravel_index((agreement * np.sqrt(counts) * (agreement > AGREEMENT / 2)).argmax(), counts.shape)
     return _established(first, second, Pose(1, complex(column - columns, row - rows)), 0)
 
@@ -101,6 +127,15 @@ def measured(first: Surface, second: Surface, pose: Pose, matches: int = 0) -> J
     return Join(pose, matches, agreement, len(places), places[:: max(1, len(places) // FITTED_POINTS)])
 
 
+def _nearest(values: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest description to each, and whether it is clearly nearer than the next."""
+    squares, each = (-2 * values) @ among.T, np.arange(len(values))
+    squares += (among**2).sum(axis=1)
+    nearest, own = squares.argmin(axis=1), (values**2).sum(axis=1)
+    first, squares[each, nearest] = squares[each, nearest] + own, np.inf
+    return nearest, first < DISTINCT**2 * (squares.min(axis=1) + own)
+
+
 def _established(first: Surface, second: Surface, pose: Pose, matches: int) -> Join | None:
     rough = measured(first, second, pose)
     if rough.overlap_px < SMALLEST_OVERLAP_PX / 2 or rough.agreement < AGREEMENT / 2:
@@ -110,11 +145,16 @@ def _established(first: Surface, second: Surface, pose: Pose, matches: int) -> J
         return None
     if np.abs(join.pose(join.anchors) - join.anchors).max() < STILL_PX:
         return None
-    rivals, counts = _shifted_agreement(first, _moved(first, second, join.pose))
-    rows, columns = np.array(first.detail.shape) - 1
-    rivals[rows - PEAK_PX : rows + PEAK_PX + 1, columns - PEAK_PX : columns + PEAK_PX + 1] = 0
+    moved = _moved(first, second, join.pose)
+    box = bounds(moved.known)
+    rivals, counts = _shifted_agreement(first, Surface(moved.detail[box], moved.known[box]))
+    _clear(rivals, box[0].stop - 1, box[1].stop - 1)
     rival = rivals[counts > join.overlap_px / 2].max(initial=0)
     return join if 1 - rival > CLEAR_LEAD * (1 - join.agreement) + 0.01 else None
+
+
+def _clear(agreement: np.ndarray, row: int, column: int) -> None:
+    agreement[max(row - PEAK_PX, 0) : row + PEAK_PX + 1, max(column - PEAK_PX, 0) : column + PEAK_PX + 1] = 0
 
 
 def _moved(first: Surface, second: Surface, pose: Pose) -> Surface:
@@ -125,33 +165,43 @@ def _moved(first: Surface, second: Surface, pose: Pose) -> Surface:
 
 def _shifted_agreement(first: Surface, second: Surface) -> tuple[np.ndarray, np.ndarray]:
     """The correlation and the count of shared pixels at every shift. Too small an overlap agrees by 0."""
-
-    def sums(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        return np.maximum(fftconvolve(ours.astype(np.float32), theirs[::-1, ::-1].astype(np.float32)), 0)
-
-    counts, energies = sums(first.known, second.known), sums(first.detail**2, second.known)
-    energies *= sums(first.known, second.detail**2)
-    return sums(first.detail, second.detail) / np.sqrt(energies + 1) * (counts >= SMALLEST_OVERLAP_PX / 2), counts
+    rows, columns = np.add(first.known.shape, second.known.shape) - 1
+    size = fft.next_fast_len(rows, True), fft.next_fast_len(columns, True)
+    ours, theirs = (
+        fft.rfft2(np.array([one.known, one.detail, one.detail**2], np.float32)[:, ::way, ::way], size)
+        for one, way in ((first, 1), (second, -1))
+    )
+    counts, products, *energies = (
+        np.maximum(fft.irfft2(ours[a] * theirs[b], size)[:rows, :columns], 0)
+        for a, b in ((0, 0), (1, 1), (2, 0), (0, 2))
+    )
+    return products / np.sqrt(energies[0] * energies[1] + 1) * (counts >= SMALLEST_OVERLAP_PX / 2), counts
 
 
 def _refined(first: Surface, second: Surface, join: Join) -> Pose:
-    """The nearby pose at which the overlap agrees best, to a fraction of a pixel."""
+    """The nearby pose at which the overlap agrees best, to a fraction of a pixel, by Gauss-Newton steps."""
 
     def sampled(surface: Surface, points: np.ndarray) -> np.ndarray:
         return map_coordinates(surface.detail, [points.imag, points.real], float, order=1)
 
-    placed, theirs = join.pose(join.anchors), sampled(second, join.anchors)
-    middle, reach = placed.mean(), np.abs(placed - placed.mean()).max()
+    def well_inside(surface: Surface, points: np.ndarray) -> np.ndarray:
+        inner = cv2.erode(surface.known.view(np.uint8), np.ones((3, 3)), iterations=RIM_PX, borderValue=0)
+        return map_coordinates(inner, [points.imag, points.real], order=0) > 0
 
-    def nudge(steps: np.ndarray) -> Pose:
-        turn = 1 + complex(*steps[:2]) / reach
-        return Pose(turn, middle * (1 - turn) + complex(*steps[2:]))
-
-    def misfit(steps: np.ndarray) -> np.ndarray:
-        return sampled(first, nudge(steps)(placed)) - theirs
-
-    def slopes(steps: np.ndarray) -> np.ndarray:  # over half a pixel, since interpolation has a kink at each whole one
-        return np.column_stack([(misfit(steps + step) - misfit(steps - step)) / 0.5 for step in 0.25 * np.eye(4)])
-
-    best = nudge(least_squares(misfit, np.zeros(4), slopes, ftol=1e-4, max_nfev=15).x)
-    return Pose(best.turn * join.pose.turn, best(join.pose.shift))
+    pose, clear = join.pose, well_inside(first, join.pose(join.anchors)) & well_inside(second, join.anchors)
+    anchors = join.anchors[clear] if clear.mean() > 0.25 else join.anchors
+    theirs = sampled(second, anchors)
+    for _ in range(MOST_STEPS):
+        placed = pose(anchors)
+        middle, reach = placed.mean(), np.abs(placed - placed.mean()).max()
+        # Slopes are taken over half a pixel, since interpolation has a kink at each whole one.
+        ours, right, left, down, up = sampled(first, placed + 0.25 * np.array([[0], [1], [-1], [1j], [-1j]]))
+        slope = (right - left + 1j * (down - up)) / 0.5
+        turning = slope * (placed - middle).conj() / reach
+        slopes = np.array([turning.real, turning.imag, slope.real, slope.imag])
+        twist, shift = np.linalg.lstsq(slopes @ slopes.T, slopes @ (theirs - ours))[0].view(complex)
+        nudge = Pose(1 + twist / reach, shift - middle * twist / reach)
+        pose = Pose(nudge.turn * pose.turn, nudge(pose.shift))
+        if abs(twist) + abs(shift) < LAST_STEP_PX:
+            break
+    return pose

@@ -11,8 +11,19 @@ from scipy.cluster.hierarchy import DisjointSet
 from heatlens.errors import InputError, unknown
 from heatlens.io.tables import fold, read_table
 from heatlens.progress import track
-from heatlens.stitching.matching import AGREEMENT, SMALLEST_OVERLAP_PX, Join, Surface, by_correlation, by_sift, measured
+from heatlens.recording.tiles import in_threads
+from heatlens.stitching.matching import (
+    AGREEMENT,
+    SMALLEST_OVERLAP_PX,
+    Join,
+    Surface,
+    by_correlation,
+    by_sift,
+    likely_pairs,
+    measured,
+)
 from heatlens.stitching.tiles import Pose, Tile
+from heatlens.text import listed
 
 Joins = dict[tuple[int, int], Join]
 Offsets = Sequence[Sequence[float]] | str | os.PathLike[str]
@@ -24,22 +35,33 @@ SCALE_TOLERANCE = 0.05
 
 def matched(tiles: Sequence[Tile]) -> tuple[list[Pose], Joins]:
     """Return each tile's pose on the first, and the joins behind them. Refuse unless all tiles hang together."""
-    surfaces, pairs = [Surface.of(tile) for tile in tiles], list(combinations(range(len(tiles)), 2))
-    joins, linked = {}, DisjointSet(range(len(tiles)))
-    for way, (one, other) in track(
-        [(w, p) for w in (by_sift, by_correlation) for p in pairs], "Matching", 2 * len(pairs)
-    ):
-        if (way is by_sift or not linked.connected(one, other)) and (join := way(surfaces[one], surfaces[other])):
-            _require_scale(tiles[one], tiles[other], join)
-            joins[one, other] = join
-            linked.merge(one, other)
-    if linked.n_subsets > 1:
-        most = max(linked.subsets(), key=lambda each: (len(each), -min(each)))
-        apart, rest = (", ".join(t.name for i, t in enumerate(tiles) if (i in most) == side) for side in (False, True))
-        raise InputError(
-            f"cannot establish how {apart} joins {rest}: no overlap shows a clear and unique match of the surface; "
-            "overlap the views more, put a few marks in the overlap, or give the offsets"
-        )
+    surfaces = list(track(in_threads(_with_points, tiles), "Reading surfaces", len(tiles)))
+    joins, linked, likely = {}, DisjointSet(range(len(tiles))), likely_pairs(surfaces)
+
+    def keep(pair: tuple[int, int], join: Join | None) -> bool:
+        if join:
+            _require_scale(tiles[pair[0]], tiles[pair[1]], join)
+            joins[pair] = join
+            linked.merge(*pair)
+        return join is not None
+
+    def any_way(pair: tuple[int, int]) -> Join | None:
+        views = surfaces[pair[0]], surfaces[pair[1]]
+        return (pair not in likely and by_sift(*views)) or by_correlation(*views)
+
+    found = in_threads(lambda pair: (pair, by_sift(surfaces[pair[0]], surfaces[pair[1]])), likely)
+    for pair, join in track(found, "Matching", len(likely)):
+        keep(pair, join)
+    while linked.n_subsets > 1:  # the smallest group tries every other view, starting with those given next to it
+        apart = min(linked.subsets(), key=lambda each: (len(each), -min(each)))
+        rest = set(range(len(tiles))) - apart
+        pairs = [pair for _, pair in sorted((abs(a - b), (min(a, b), max(a, b))) for a in apart for b in rest)]
+        if not any(keep(pair, any_way(pair)) for pair in track(pairs, "Matching further", len(pairs))):
+            ours, theirs = (listed([tiles[index].name for index in sorted(side)]) for side in (apart, rest))
+            raise InputError(
+                f"cannot establish how {ours} joins {theirs}: no overlap shows a clear and unique match of the "
+                "surface; overlap the views more, put a few marks in the overlap, or give the offsets"
+            )
     poses = _adjusted(len(tiles), joins)
     misfit, worst = max((_misfit(poses, pair, join), pair) for pair, join in joins.items())
     if misfit > MOST_MISFIT_PX:
@@ -69,7 +91,10 @@ def given(tiles: Sequence[Tile], offsets: Offsets, unit: str) -> tuple[list[Pose
     surfaces, joins = [Surface.of(tile) for tile in tiles], {}
     for one, other in combinations(range(len(tiles)), 2):
         back, views = poses[one].undone, (surfaces[one], surfaces[other])
-        join = measured(*views, Pose(back.turn * poses[other].turn, back(poses[other].shift)))
+        pose = Pose(back.turn * poses[other].turn, back(poses[other].shift))
+        if other > one + 1 and _apart(tiles[one].corners, pose(tiles[other].corners)):
+            continue
+        join = measured(*views, pose)
         if join.overlap_px:
             joins[one, other] = join
         doubted = join.agreement < AGREEMENT and (join.overlap_px >= SMALLEST_OVERLAP_PX or other == one + 1)
@@ -85,6 +110,17 @@ def given(tiles: Sequence[Tile], offsets: Offsets, unit: str) -> tuple[list[Pose
 def ratio(first: Tile, tile: Tile) -> float:
     """Return how many of the first tile's pixels span one of another's; 1 if that is not known."""
     return tile.pixel_mm / first.pixel_mm if first.pixel_mm and tile.pixel_mm else 1.0
+
+
+def _with_points(tile: Tile) -> Surface:
+    surface = Surface.of(tile)
+    _ = surface.points  # found now, on this thread
+    return surface
+
+
+def _apart(corners: np.ndarray, others: np.ndarray) -> bool:
+    spans = ((axis(corners), axis(others)) for axis in (np.real, np.imag))
+    return any(ours.max() < theirs.min() or theirs.max() < ours.min() for ours, theirs in spans)
 
 
 def _require_scale(first: Tile, second: Tile, join: Join) -> None:

@@ -88,11 +88,8 @@ def results_in(path: Path) -> list[Path]:
     if not path.is_dir() or (path / "result.json").exists():
         return [path]
     folders = [each for each in path.glob("[!.]*") if (each / "result.json").exists()]
-    return sorted((each for each in folders if not (each / "stitch.json").exists()), key=_by_name) or [path]
-
-
-def _by_name(path: Path) -> Any:
-    return natural_order(path.name)
+    views = (each for each in folders if not (each / "stitch.json").exists())
+    return sorted(views, key=lambda each: natural_order(each.name)) or [path]
 
 
 def as_tile(source: Result | str | os.PathLike[str]) -> Tile:

@@ -50,10 +50,10 @@ class Sift(Descriptor):
         return marked / 255
 
 
-def sift_points(image: np.ndarray, most: int, mask: np.ndarray | None = None) -> tuple[Sequence[Any], np.ndarray]:
-    """Return an image's strongest key points within `mask`, and (points, 128) values that describe them."""
+def sift_points(image: np.ndarray, most: int) -> tuple[Sequence[Any], np.ndarray]:
+    """Return an image's strongest key points, and (points, 128) values that describe them."""
     finder = cv2.SIFT.create(most, contrastThreshold=CONTRAST, enable_precise_upscale=True)
-    points, values = finder.detectAndCompute(_bytes(image), None if mask is None else mask.astype(np.uint8))
+    points, values = finder.detectAndCompute(_bytes(image), None)
     return points, np.empty((0, 128), np.float32) if values is None else values
 
 
