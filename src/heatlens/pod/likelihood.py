@@ -6,7 +6,7 @@ one linear form of θ and the likelihood is concave, so Newton's method finds th
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,8 @@ Link = Literal["logit", "probit"]
 ONE_SIDED_95 = float(special.ndtri(0.95))
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _TAIL = 6.0  # standard deviations, past which a signal has no weight
+_SURE_SLOPE = 0.05  # with a smaller relative error, as from a thousand flaws, Wald's curve is as good and far quicker
+_MOST_POSSIBLE = 300
 _NEAR = 0.1  # below this root of the likelihood ratio, its correction is zero over zero
 
 
@@ -111,11 +113,14 @@ class Model:
 
     def share_bound(self, x: float) -> float:
         """Return the share of flaws of size `x` that is found, with 95 % confidence."""
-        estimate, reach = self.theta[0] + self.theta[1] * x, 1.0
-        while self._root(x, estimate - reach) < ONE_SIDED_95:
-            reach *= 2
-        level = optimize.brentq(lambda at: self._root(x, at) - ONE_SIDED_95, estimate - reach, estimate, xtol=1e-4)
-        return float(probability(self.link, level))
+        covariance, along = np.linalg.inv(self._information)[:2, :2], np.array([1, x])
+        estimate, reach = along @ self.theta[:2], ONE_SIDED_95 * np.sqrt(along @ covariance @ along)  # Wald's bound
+        if np.sqrt(covariance[1, 1]) > _SURE_SLOPE * self.theta[1]:
+            excess, near = cache(lambda down: self._root(x, estimate - down) - ONE_SIDED_95), 0.0
+            while excess(reach) < 0:
+                near, reach = reach, 1.5 * reach
+            reach = optimize.brentq(excess, near, reach, xtol=1e-4)
+        return float(probability(self.link, estimate - reach))
 
     def gain_from(self, power: int) -> float:
         """Return twice the log likelihood that the term in x to this power adds to those below it."""
@@ -134,8 +139,10 @@ class Model:
         """
         observed, best = self.observed.about(x), self.theta.copy()
         best[0] += x * best[1]
+        if abs(level - best[0]) < 1e-9:
+            return 0.0
         held = observed.maximum(np.r_[level, 0, best[2:]], held=1)
-        (_, _, at_best), (logs, _, at_held) = observed.terms(best), observed.terms(held)
+        logs, _, at_held = observed.terms(held)
         root = float(np.sign(best[0] - level) * np.sqrt(max(2 * (self.log_likelihood - logs.sum()), 0)))
         if root < _NEAR:
             return root
@@ -144,13 +151,22 @@ class Model:
         weighted = best_scores.T * weights
         moved = np.linalg.det(weighted @ np.column_stack([best_logs - held_logs, held_scores[:, 1:]]))
         wald = moved / np.linalg.det(weighted @ best_scores)
-        wald *= np.sqrt(np.linalg.det(at_best) / np.linalg.det(at_held[1:, 1:]))
+        wald *= np.sqrt(np.linalg.det(self._information) / np.linalg.det(at_held[1:, 1:]))
         return root + float(np.log(wald / root)) / root if 0 < wald < np.inf else root
 
     @cached_property
+    def _information(self) -> np.ndarray:
+        return self.observed.terms(self.theta)[2]
+
+    @cached_property
     def _possible(self) -> tuple[Observations, np.ndarray]:
-        """Every outcome that each flaw could have had, with its probability under the estimate."""
-        level = (self.theta[0] + self.theta[1] * self.x)[:, None]
+        """Every outcome that each flaw could have had, with its probability under the estimate.
+
+        Only ratios of sums over them are used, so in a large study evenly spread flaws can stand for the rest.
+        """
+        count = min(len(self.x), _MOST_POSSIBLE)
+        x = np.sort(self.x)[(2 * np.arange(count) + 1) * len(self.x) // (2 * count)]
+        level = (self.theta[0] + self.theta[1] * x)[:, None]
         if self.window is None:
             y, weights = np.tile([0.0, 1.0], (len(level), 1)), probability(self.link, level * [-1, 1])
         else:
@@ -159,7 +175,7 @@ class Model:
             between = (high - low) / 2 * _WEIGHTS * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
             y = (np.hstack([low - 1, z, high + 1]) + level) / self.theta[2]
             weights = np.hstack([special.ndtr(low), between, special.ndtr(-high)])
-        return self._observations(np.repeat(self.x, y.shape[1]), y.ravel()), weights.ravel()
+        return self._observations(np.repeat(x, y.shape[1]), y.ravel()), weights.ravel()
 
     def _observations(self, x: np.ndarray, y: np.ndarray) -> Observations:
         if self.window is None:
