@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     from heatlens.training import load_model as load_model
     from heatlens.training import train as train
 
-_SUBPACKAGES = ("batch", "decay", "detect", "features", "io", "learn", "maps", "physics", "pod", "procedure")
+_SUBPACKAGES = (
+    *("batch", "decay", "detect", "features", "io", "learn", "maps"),
+    *("physics", "pod", "procedure", "progress", "simulation"),
+)
 _HOMES = {
     "cluster": "training",
     "compare": "training",

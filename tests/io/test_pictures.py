@@ -140,6 +140,18 @@ def test_lossy_false_colour_video_with_reordered_frames(tmp_path, suffix):
     assert "compression" in recording.warnings[0]
 
 
+@pytest.mark.parametrize(("codec", "layout"), [("mpeg4", "yuv420p"), ("mjpeg", "yuvj420p")])
+def test_grey_in_a_colour_video_keeps_its_levels_and_colour_is_refused(tmp_path, codec, layout):
+    levels = np.arange(0, 256, 15, np.uint8)[:, None, None] + np.zeros((48, 50), np.uint8)
+    save_video(tmp_path / "grey.avi", np.stack([levels] * 3, -1), codec, layout, source="rgb24")
+    assert_allclose(heatlens.open(tmp_path / "grey.avi")[:], levels, atol=3)
+    save_video(
+        tmp_path / "red.avi", np.stack([levels | 64, levels // 8, levels // 8], -1), codec, layout, source="rgb24"
+    )
+    with pytest.raises(InputError, match="in colour"):
+        heatlens.open(tmp_path / "red.avi")
+
+
 @pytest.mark.parametrize("suffix", ["mkv", "avi"])
 def test_video_cut_short(tmp_path, suffix):
     film, path = cameras.counts(40, 48, 64), tmp_path / f"film.{suffix}"

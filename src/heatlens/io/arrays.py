@@ -21,6 +21,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 PIECE_BYTES = 2**22  # read at a time where most of it is thrown away: large enough to be fast, small enough to cache
 SEEK_BYTES = 2**13  # it is quicker to read through fewer bytes than this than to seek past them
+BOX_BYTES = 2**18  # picking one small box out of a file takes as long as reading this much
 KEPT_BYTES = 2**26  # the most that is held in memory to save unpacking it again
 
 
@@ -57,6 +58,9 @@ class FileArray:
     chunks = None
 
     def read(self, boxes: Sequence[Box]) -> list[np.ndarray]:
+        if len(boxes) > 1 and math.prod(self.shape) * self.dtype.itemsize <= len(boxes) * BOX_BYTES:
+            values = whole(self)
+            return [values[box].copy() for box in boxes]
         with self.open() as file:
             return [self._read(file, box) for box in boxes]
 

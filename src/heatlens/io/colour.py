@@ -9,6 +9,7 @@ from heatlens.errors import InputError
 from heatlens.io.reader import decoding
 
 GREY_SPREAD = 8  # of 255: how far lossy packing pushes the channels of a grey picture apart
+COLOURED_SHARE = 0.02  # of a grey picture may be text or a cursor
 MAX_DISTANCE = 48  # in 8-bit RGB: a colour further than this from the map is text or a cursor
 USUAL_DISTANCE = 12  # most pixels come closer than this to the right map, even after JPEG
 _UNSOLVED = -1
@@ -37,8 +38,8 @@ def to_values(pixels: np.ndarray, colour_map: str | None, name: str) -> np.ndarr
 
 def is_grey(rgb: np.ndarray) -> bool:
     """Return whether a picture is grey, but for a little text or a cursor."""
-    spread = np.ptp(rgb[::2, ::2].astype(np.float32), axis=2)
-    return bool(np.mean(spread > GREY_SPREAD) < 0.02)
+    channels = np.moveaxis(rgb[::2, ::2], 2, 0).astype(np.float32, order="C")
+    return bool(np.mean(np.ptp(channels, axis=0) > GREY_SPREAD) < COLOURED_SHARE)
 
 
 class _Palette:

@@ -1,5 +1,6 @@
 """A folder or zip with a file for each frame, or a folder of zips that one recording was split across."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from heatlens.io.pixels import DecodedFrames, require_same_size
 from heatlens.io.reader import Contents, Options, Source, decoding
 from heatlens.io.timing import past_midnight
 from heatlens.progress import track
+from heatlens.recording import Frames, RawFrames
 
 RIVAL_SHARE = 0.5  # another series this long could as well be the recording, so the user must choose
 
@@ -27,9 +29,10 @@ def read(source: Source, options: Options) -> Contents:
     first = _open(members[0], format, options, text)
     _, rows, columns = first.frames.shape
     dtype = _pixels(first).dtype
+    alike = text.alike if text else _same_wrapping(members[0].source(), first.frames)
 
     def frame(index: int) -> np.ndarray:
-        if text and (pixels := text.alike(members[index].source())) is not None:
+        if alike and (pixels := alike(members[index].source())) is not None:
             return pixels
         name = members[index].path.name
         contents = _open(members[index], format, options, text)
@@ -104,6 +107,22 @@ def _open(member: Member, format: Format, options: Options, text: grid.Series | 
     if contents.frames.shape[0] > 1:
         raise InputError(f"{source.name} is a whole recording, not one frame; open it by itself, out of any zip")
     return contents
+
+
+def _same_wrapping(model: Source, frames: Frames) -> Callable[[Source], np.ndarray | None] | None:
+    """Where `model` holds plain pixels, return what reads a file that differs from it in nothing else."""
+    if not isinstance(frames, RawFrames):
+        return None
+    data, (start,) = model.whole(), frames.offsets
+    before, after = data[:start], data[start + math.prod(frames.shape) * frames.dtype.itemsize :]
+    size = len(data)
+
+    def alike(source: Source) -> np.ndarray | None:
+        own = source.whole()
+        same = len(own) == size and own.startswith(before) and own.endswith(after)
+        return np.ndarray(frames.frame_shape, frames.dtype, own, start) if same else None
+
+    return alike
 
 
 def _pixels(contents: Contents) -> np.ndarray:

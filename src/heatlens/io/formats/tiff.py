@@ -96,7 +96,7 @@ def _pages(tiff: tifffile.TiffFile, source: Source) -> Iterator[_Page | None]:
             file.seek(offset + layout.tagnosize + tags * layout.tagsize)
             (following,) = struct.unpack(layout.offsetformat, file.read(layout.offsetsize))
             file.seek(offset)
-            page = tifffile.TiffPage(tiff, index=len(seen) - 1)
+            page = first if offset == first.offset else tifffile.TiffPage(tiff, index=len(seen) - 1)
         except (struct.error, tifffile.TiffFileError):
             break
         offset = following

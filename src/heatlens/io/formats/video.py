@@ -1,5 +1,6 @@
 """Video, through FFmpeg (the extra ``video``)."""
 
+import re
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from heatlens.io.reader import Contents, Options, Source
 from heatlens.io.timing import steady_period
 
 KEPT_DECODERS = 4  # so that threads reading different parts do not each send the other back to the start
+NEUTRAL, GREY_CHROMA = 128, 2  # chroma this near to neutral is what packing does to grey
 _DEMUXERS = "avi,matroska,mov,asf"  # none of these follows a link to another file or a server
 _LOSSLESS = {"rawvideo", "ffv1", "ffvhuff", "huffyuv", "utvideo", "png", "jpegls", "tiff", "qtrle"}
 
@@ -123,8 +125,19 @@ class _Decoders:
 
     def _values(self, picture: Any) -> np.ndarray:
         layout, name = picture.format, self._source.name
-        if self._colour_map or not layout.name.startswith("gray"):
+        if self._colour_map or not (layout.name.startswith("gray") or _lacks_colour(picture)):
             values = to_values(picture.to_ndarray(format="rgb24"), self._colour_map, name)
             if self._colour_map or layout.components[0].bits <= 8:
                 return values
         return picture.to_ndarray(format="gray16le" if layout.components[0].bits > 8 else "gray")
+
+
+def _lacks_colour(picture: Any) -> bool:
+    """Tell from its chroma planes that an 8-bit picture is plainly grey, which spares turning it into RGB."""
+    if not re.fullmatch(r"yuvj?4\d\dp", picture.format.name):
+        return False
+    for plane in picture.planes[1:]:
+        chroma = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+        if chroma.min() < NEUTRAL - GREY_CHROMA or chroma.max() > NEUTRAL + GREY_CHROMA:
+            return False
+    return True
