@@ -27,6 +27,7 @@ from sklearn.svm import SVC
 import heatlens
 from heatlens.features.images import descriptor
 from heatlens.io.images import find_images, read_image
+from heatlens.learn.threads import in_threads
 
 SIDE_PX, DESCRIBED, PART = 200, 300, 30  # each alternative is timed on a PART of the images
 COUNTS, SMALL_PX = (100, 10_000), 96  # for the commands
@@ -183,8 +184,8 @@ def classes(scratch):
     names, truth = ([path.parent.name for path in paths] for paths in (learned, unseen))
     header("Classifier", "Accuracy")
     for name, plain in (("HOG", plain_hog), ("three-radius LBP", plain_lbp)):
-        svm = make_pipeline(StandardScaler(), SVC(C=10)).fit(list(map(plain, learned)), names)
-        row(f"An SVM on scikit-image's {name}", f"{100 * svm.score(list(map(plain, unseen)), truth):.1f} %")
+        svm = make_pipeline(StandardScaler(), SVC(C=10)).fit(in_threads(plain, learned), names)
+        row(f"An SVM on scikit-image's {name}", f"{100 * svm.score(in_threads(plain, unseen), truth):.1f} %")
     right = heatlens.train(folder, folds=2).predict(unseen)["prediction"] == truth
     row("Heatlens's defaults", f"{100 * right.mean():.1f} %")
 

@@ -50,6 +50,7 @@ def trained(plates, labels):
 
 def scored(plates, model=None):
     """Match calls to the true defects by their centres, and return the cells of a table."""
+    in_threads(analysis_of, plates)
     defects = found = named = false = overlap = union = 0
     for plate in plates:
         truth, analysis = truth_of(plate), analysis_of(plate)

@@ -41,11 +41,14 @@ class GaussianBayes(Classifier):
             raise ValueError(f"shrinkage must be auto or from 0 to 1, not {self.shrinkage}")
         counts = np.bincount(codes)
         self.priors_ = counts / len(X) if self.priors == "observed" else np.full(len(counts), 1 / len(counts))
-        self.means_ = np.array([X[codes == code].mean(axis=0) for code in range(len(counts))])
-        residuals = X - self.means_[codes]
-        spread = np.maximum(residuals.std(axis=0), 1e-3 * X.std(axis=0))
+        members = [X[codes == code] for code in range(len(counts))]
+        self.means_ = np.array([rows.mean(axis=0) for rows in members])
+        residuals = [np.subtract(rows, mean, out=rows) for rows, mean in zip(members, self.means_, strict=True)]
+        within = sum(np.einsum("ij,ij->j", rows, rows) for rows in residuals) / len(X)
+        between = counts @ (self.means_ - counts @ self.means_ / len(X)) ** 2 / len(X)
+        spread = np.sqrt(np.maximum(within, 1e-6 * (within + between)))
         spread[spread == 0] = 1
-        covariances = [self._shrunk(residuals[codes == code] / spread) for code in range(len(counts))]
+        covariances = [self._shrunk(np.divide(rows, spread, out=rows)) for rows in residuals]
         if self.covariance == "shared":
             covariances = [np.tensordot(self.priors_, covariances, 1)]
         variances, axes = np.linalg.eigh(covariances)
@@ -67,7 +70,8 @@ class GaussianBayes(Classifier):
         return softmax(scores + np.log(self.priors_), axis=1)
 
     def _shrunk(self, residuals: np.ndarray) -> np.ndarray:
-        covariance, variances = residuals.T @ residuals / len(residuals), (residuals**2).mean(axis=0)
+        covariance = residuals.T @ residuals / len(residuals)
+        variances = covariance.diagonal()
         if self.shrinkage != "auto":
             share = float(self.shrinkage)
         elif len(residuals) < 3:

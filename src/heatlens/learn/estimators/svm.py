@@ -1,5 +1,6 @@
 """Support vector machines. libsvm fits them; prediction is two matrix products, which is far faster."""
 
+from importlib import import_module
 from itertools import combinations
 from typing import Any, Self
 
@@ -85,13 +86,14 @@ class _KernelMachine(BaseEstimator):
         dtype = np.float32 if single else np.float64
         lifted = np.vstack([2 * vectors.T, -lengths, -np.ones(len(vectors))]).astype(dtype)
         weights, rows = self.weights_.astype(dtype), max(32, TILE_CELLS // len(vectors))
+        exp: Any = import_module("cv2").exp if single else np.exp  # OpenCV's is less exact, and much faster
 
         def sums(block: np.ndarray) -> np.ndarray:
             block = (block - centre) * scale
             block = np.column_stack([block, np.ones(len(block)), (block**2).sum(axis=1)]).astype(dtype)
             tiles = (block[start : start + rows] @ lifted for start in range(0, len(block), rows))
             # Values below exp(-60) add nothing, and would be subnormal numbers, which are very slow.
-            return np.concatenate([np.exp(tile.clip(-60, 0, out=tile), out=tile) @ weights for tile in tiles])
+            return np.concatenate([exp(tile.clip(-60, 0, out=tile), tile) @ weights for tile in tiles])
 
         return by_blocks(sums, X, 64 * rows).astype(float)
 
