@@ -1,7 +1,7 @@
 """Time a batch on one worker and on two, a finished batch run again, and a verdict in watch mode.
 
-Usage: python benchmarks/batch.py [--count 200] [--frames 2000] [--no-dask]
-Needs the extra "cluster", about 3 GB of memory and 3 GB of disk. It takes about five minutes.
+Usage: python benchmarks/batch.py [--count 100] [--frames 2000] [--no-dask]
+Needs the extra "cluster", about 3 GB of memory and 3 GB of disk.
 """
 
 import argparse
@@ -18,8 +18,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import speed
+from measuring import command, header, row, timed
 
 import heatlens
+from heatlens.cli.options import as_typed
 from heatlens.physics.layout import scatter_flaws
 from heatlens.physics.scene_file import parse_scene
 
@@ -28,6 +30,7 @@ SMALL = """
     camera = {fps = 6, duration_s = 48, pixel_mm = 0.5, rows = 120, columns = 160}
 """
 DISTINCT, REPEATS = 8, 3
+KEYWORDS = {"pixel_mm": 0.5, "material": "gfrp", "thickness_mm": 4}
 MAIN = "import sys; {}from heatlens.cli import main; sys.exit(main())"
 
 
@@ -63,13 +66,13 @@ def run(words, count):
     return time.perf_counter() - start, *(np.median(quarters[index]) if count else None for index in (1, 3))
 
 
-def watch(batch, folder, frames):
+def watch(batch, setup, folder, frames):
     """Return the size of a large recording in GB, and the seconds from its last byte to its verdict."""
     large, inbox = folder / "large.npy", folder / "inbox"
     speed.make_recording(large)
     np.save(large, np.load(large)[:frames])
     inbox.mkdir()
-    words = [*batch, inbox, "--out", folder / "watched", "--watch", "--fps", str(speed.FPS), *speed.SETUP]
+    words = [*batch, inbox, "--out", folder / "watched", "--watch", "--fps", str(speed.FPS), *setup]
     process, waits = subprocess.Popen(words, stdout=subprocess.PIPE, text=True), []
     try:
         assert process.stdout.readline().startswith("Watching")
@@ -90,27 +93,41 @@ def watch(batch, folder, frames):
 def main(folder, count, frames, dask):
     batch = [sys.executable, "-c", MAIN.format("" if dask else "sys.modules['distributed'] = None; "), "batch"]
     make_parts(folder / "parts", count)
-    print("| Batch | Time, s | Parts a second | Against one worker | Memory in the second and last quarters, MB |")
-    print("|---|---|---|---|---|")
-    times = []
+    setup, parts = as_typed(KEYWORDS).split(), sorted((folder / "parts").iterdir())
+    header("Job", "Time, s", "Parts a second", "Against the commands", "Memory in the second and last quarters, MB")
+
+    def rate(title, number, seconds, memory=""):
+        row(title, f"{seconds:.1f}", f"{number / seconds:.2f}", f"{number / seconds * one_by_one:.1f}x", memory)
+
+    few = parts[:DISTINCT]
+    commands = [command("inspect", path, "--out", folder / "one", *setup) for path in few]
+    one_by_one = timed(lambda: [subprocess.run(words, check=True, capture_output=True) for words in commands])[1] / len(
+        few
+    )
+    rate(f"Alternative: `heatlens inspect` on {len(few)} recordings in turn", len(few), one_by_one * len(few))
+    heatlens.inspect(few[0], **KEYWORDS).save(folder / "one")
+    loop = timed(lambda: [heatlens.inspect(path, **KEYWORDS).save(folder / "one") for path in few])[1]
+    rate("Alternative: the same in a Python loop, less its start-up", len(few), loop)
     for workers in (1, 2):
-        words = [*batch, folder / "parts", "--out", folder / f"out-{workers}", "--workers", str(workers), *speed.SETUP]
+        words = [*batch, folder / "parts", "--out", folder / f"out-{workers}", "--workers", str(workers), *setup]
         seconds, early, late = run(words, count)
-        times.append(seconds)
-        figures = f"{seconds:.1f} | {count / seconds:.2f} | {times[0] / seconds:.2f}x | {early:.0f}, {late:.0f}"
-        print(f"| {count} recordings, --workers {workers} | {figures} |", flush=True)
-    print(
-        f"| The finished batch, run again | {statistics.median(run(words, 0)[0] for _ in range(REPEATS)):.2f} | | | |"
+        rate(f"A batch of {count}, `--workers {workers}`", count, seconds, f"{early:.0f}, {late:.0f}")
+    row(
+        "The finished batch, run again",
+        f"{statistics.median(run(words, 0)[0] for _ in range(REPEATS)):.2f}",
+        "",
+        "",
+        "",
     )
     shutil.rmtree(folder / "parts")
     if frames:
-        size, waits = watch(batch, folder, frames)
-        print(f"| Watch: last byte of {size:.2f} GB to verdict | {', '.join(f'{wait:.1f}' for wait in waits)} | | | |")
+        size, waits = watch(batch, setup, folder, frames)
+        row(f"Watch: last byte of {size:.2f} GB to verdict", ", ".join(f"{wait:.1f}" for wait in waits), "", "", "")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help="of small recordings")
+    parser.add_argument("--count", type=int, default=100, help="of small recordings")
     parser.add_argument("--frames", type=int, default=2000, help="of the large one; 0 leaves out watch mode")
     parser.add_argument("--no-dask", action="store_true", help="use the local pool")
     arguments = parser.parse_args()

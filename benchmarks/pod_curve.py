@@ -55,7 +55,7 @@ def curve(count):
     print(f"\nFalse calls: {np.nansum(trials.numbers('false_calls')):.0f}, on {false.calls} of {false.sites} plates.")
     for name, pod in pods.items():
         for sentence in (*pod.reasons, *pod.warnings):
-            print(f"{name}: {sentence}")
+            print(f"\n{name}: {sentence}")
     PICTURE.write_bytes(plots.png(plots.detection, pods["All"]))
 
 
