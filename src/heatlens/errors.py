@@ -35,6 +35,12 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     )
 
 
+def one_line(error: InputError | OSError) -> str:
+    """Return what the user is told of bad input, or of a file that the system refuses."""
+    named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+    return " ".join((named or str(error)).split())
+
+
 def cause_of(error: Exception) -> str:
     """Return a library's error as part of one line."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]

@@ -113,6 +113,6 @@ def test_a_fault_half_way_leaves_no_output(tmp_path, cli):
 def test_info(tmp_path, cli):
     (tmp_path / "film.seq").write_bytes(cameras.seq(COUNTS)[:-100])
     lines = [" ".join(line.split()) for line in cli("info", tmp_path / "film.seq").out.splitlines()]
-    assert {"Format FLIR SEQ", "Frames 4 (cut short)", "Rate 50 Hz", "Unit degC", "camera Test"} <= set(lines)
+    assert {"Format FLIR SEQ", "Frames 4 (cut short)", "Rate 50 Hz", "Unit degC", "Camera Test"} <= set(lines)
     facts = json.loads(cli("info", tmp_path / "film.seq", "--json", "--emissivity", 0.5).out)
     assert (facts["rows"], facts["columns"], facts["complete"], facts["metadata"]["emissivity"]) == (24, 32, False, 0.5)

@@ -152,3 +152,11 @@ def test_folders_that_are_not_one_recording(tmp_path):
         (tmp_path / f"part{number}.seq").write_bytes(cameras.seq(FILM))
     with pytest.raises(InputError, match="whole recording"):
         heatlens.open(tmp_path)
+
+
+def test_frames_given_one_by_one_get_a_short_hint(cli, tmp_path):
+    for index in range(50):
+        (tmp_path / f"{index}.csv").write_text("1,2\n3,4\n")
+    done = cli("info", *sorted(tmp_path.glob("*.csv")))
+    assert done.status == 2
+    assert done.err.endswith("and 48 more; give the folder that holds them\n")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from heatlens.batch.orders import Order
-from heatlens.errors import InputError
+from heatlens.errors import InputError, cause_of, one_line
 from heatlens.output import atomic_folder
 from heatlens.procedure import as_procedure
 from heatlens.procedure.limits import ON_THE_SURFACE
@@ -72,12 +72,11 @@ def cannot_open(order: Order) -> str | None:
     return None
 
 
-def in_words(error: BaseException) -> str:
+def in_words(error: Exception) -> str:
     """Return one line that says what went wrong."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    line = " ".join(str(error).split())
-    return line if isinstance(error, InputError) else f"the inspection broke down ({type(error).__name__}: {line})"
+    if isinstance(error, InputError | OSError):
+        return one_line(error)
+    return f"the inspection broke down ({type(error).__name__}: {cause_of(error)})"
 
 
 def _load(threads: int) -> None:

@@ -2,14 +2,16 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from heatlens.cli.bars import Bars
-from heatlens.errors import InputError
+from heatlens.errors import InputError, one_line
 from heatlens.progress import watching
+from heatlens.text import listed
 from heatlens.version import __version__
 
 COMMANDS = ("demo", "inspect", "view", "batch", "stitch", "pod", "learning", "methods", "plan", "simulate", "files")
@@ -32,22 +34,29 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parsed(words: Sequence[str]) -> argparse.Namespace:
+    parser = make_parser()
+    arguments, extra = parser.parse_known_args(words)
+    if extra and all(map(os.path.isfile, extra)):  # as a shell makes of *.csv
+        raise InputError(f"too many files: {listed(extra, 1)}; give the folder that holds them")
+    if extra:
+        raise InputError(f"unrecognized arguments: {listed(extra, 4, ' ')} (see 'heatlens {words[0]} --help')")
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe cannot carry every character of a file name
     try:
-        arguments = make_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+        arguments = _parsed((sys.argv[1:] if argv is None else argv) or ["--help"])
         with Bars() as bars, watching(bars):
             return int(arguments.run(arguments) or 0)
-    except InputError as error:
-        message = str(error)
     except BrokenPipeError:  # whoever was reading the output has seen enough
         sys.stdout = io.StringIO()
         return EXIT_INTERRUPTED
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
-    print("heatlens:", " ".join(message.split()), file=sys.stderr)
-    return EXIT_BAD_INPUT
+    except (InputError, OSError) as error:
+        print("heatlens:", one_line(error), file=sys.stderr)
+        return EXIT_BAD_INPUT

@@ -85,10 +85,13 @@ def _in_words(facts: dict[str, Any]) -> str:
         lines |= {"Rate": f"{facts['fps']:.4g} Hz{uneven}", "Duration": f"{facts['duration_s']:.4g} s"}
     elif facts["frames"] > 1:
         lines["Rate"] = "unknown; give it with --fps"
-    lines["Unit"] = facts["unit"]
+    lines["Unit"] = {"counts": "counts (the file names no temperature scale; none is needed)"}.get(
+        facts["unit"], "degC"
+    )
     where = f" in the first {facts['sampled_frames']} frames" if facts["frames"] > facts["sampled_frames"] else ""
     lines["Values"] = ("{:.6g} to {:.6g}".format(*facts["sampled_range"]) if facts["sampled_range"] else "none") + where
-    rows = [*lines.items(), *facts["metadata"].items(), *(("Note", warning) for warning in facts["warnings"])]
+    about = [(key.replace("_", " ").capitalize(), value) for key, value in facts["metadata"].items()]
+    rows = [*lines.items(), *about, *(("Note", warning) for warning in facts["warnings"])]
     width = max(len(label) for label, _ in rows)
     printable = ("".join(filter(str.isprintable, f"{label:{width}}  {value}")) for label, value in rows)
     return "\n".join(printable)

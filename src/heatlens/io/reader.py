@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, cause_of
 from heatlens.io.limits import MAX_PIECE_BYTES, check_bytes
 from heatlens.recording import ArrayFrames, Frames, RawFrames
 from heatlens.recording.recording import Unit
@@ -139,4 +139,4 @@ def decoding(name: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.filename and type(error).__module__ == "builtins":
             raise  # the system's own, such as a denied permission; FFmpeg's look alike but mean bad bytes
-        raise InputError(f"{name} is damaged or cut short ({str(error)[:120] or type(error).__name__})") from error
+        raise InputError(f"{name} is damaged or cut short ({cause_of(error)})") from error

@@ -36,9 +36,9 @@ def write(recording: Recording, path: str | os.PathLike[str]) -> None:
 
 
 def _write_hdf5(recording: Recording, dtype: np.dtype, path: Path) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     import h5py
+
+    from heatlens.recording.tiles import in_threads
 
     count, rows, columns = recording.shape
     chunks = (min(CHUNK_FRAMES, count, _room(recording.frames, dtype)), min(CHUNK_ROWS, rows), columns)
@@ -49,7 +49,7 @@ def _write_hdf5(recording: Recording, dtype: np.dtype, path: Path) -> None:
         chunk[in_chunk] = block[in_box]
         return corner, pack(chunk)
 
-    with h5py.File(path, "w", locking=False) as file, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with h5py.File(path, "w", locking=False) as file:
         for key, value in describe(recording).items():
             (file if isinstance(value, np.ndarray) else file.attrs)[key] = value
         frames = file.create_dataset(
@@ -57,7 +57,7 @@ def _write_hdf5(recording: Recording, dtype: np.dtype, path: Path) -> None:
         )
         for first, block in _blocks(recording, dtype, chunks[0]):
             box = slice(first, first + len(block)), slice(0, rows), slice(0, columns)
-            for corner, data in pool.map(partial(packed, box, block), corners(box, chunks)):
+            for corner, data in in_threads(partial(packed, box, block), list(corners(box, chunks))):
                 frames.id.write_direct_chunk(corner, data)
 
 
@@ -76,6 +76,7 @@ def _write_tiff(recording: Recording, dtype: np.dtype, path: Path) -> None:
         predictor=dtype.kind != "f" and dtype.itemsize < 8,
         description=json.dumps(describe(recording), default=np.ndarray.tolist),
         metadata=None,
+        maxworkers=os.cpu_count(),  # its own choice is half the cores
     )
 
 

@@ -1,6 +1,6 @@
 """The list of classes to paint with."""
 
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import QSignalBlocker, QSize, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from heatlens.io.labels import SOUND
@@ -19,6 +19,10 @@ class ClassList(QListWidget):
         self.setMinimumHeight(4 * self.fontMetrics().height())
         strokes.renamed.connect(lambda: self.choose(self.chosen))
         self.choose(SOUND)
+
+    def sizeHint(self) -> QSize:
+        """Ask for little height, or the tab would scroll sooner than shorten the list."""
+        return QSize(super().sizeHint().width(), self.minimumHeight())
 
     @property
     def chosen(self) -> int:

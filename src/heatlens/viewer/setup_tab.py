@@ -14,6 +14,7 @@ from heatlens.physics.materials import MATERIALS
 from heatlens.procedure import Procedure, load_procedure
 from heatlens.procedure.procedure import READING_KEYS
 from heatlens.report.page import number
+from heatlens.text import counted
 from heatlens.viewer import controls, saving, settings
 from heatlens.viewer.controls import Choice, NumberEdit, Text, column, row
 from heatlens.viewer.session import Session
@@ -240,8 +241,8 @@ class SetupTab(QWidget):
         }
         lines = [f"{key}: {getattr(value, 'name', value)}" for key, value in others.items()]
         if procedure := self.procedure:
-            count = len(procedure.limits)
-            lines.insert(0, f"Procedure {procedure.name or 'loaded'}, with {count or 'no'} limit{'s' * (count != 1)}")
+            limits = counted(len(procedure.limits), "limit", "no")
+            lines.insert(0, f"Procedure {procedure.name or 'loaded'}, with {limits}")
         self.more.say("\n".join(lines))
 
     def _shade(self, outside: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QEventLoop, QObject, Signal
 
-from heatlens.errors import InputError
+from heatlens.errors import InputError, one_line
 from heatlens.progress import watching
 
 Outcome = TypeVar("Outcome")
@@ -30,10 +30,8 @@ class _Task:
 
 def readable(error: Exception) -> str:
     """Return an error as one sentence. One that is not the input's fault is also logged, with its traceback."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if isinstance(error, InputError | OSError):
+        return one_line(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this; close other programs, or draw a smaller region."
     logging.getLogger(__name__).error("unexpected error", exc_info=error)

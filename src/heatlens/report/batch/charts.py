@@ -85,12 +85,13 @@ def trend(parts: Sequence[Part], unit: str, judged: bool) -> Trend:
         if sizes[widest := step[sizes[step].argmax()]]:
             dots.append((x[widest], PANEL * (1 - sizes[widest] / top), parts[widest]))
     ends = [step[-1] for step in steps]
+    numbered = linear_ticks(1, count, 10) if count > 10 else range(1, count + 1)
     return Trend(
         bands,
         " ".join(f"{x[end]:.1f},{PANEL * (1 - running[end]):.1f}" for end in ends),
         f"{'Yield' if judged else 'Parts with no flaw found'}, over the last {window} parts (%)",
         dots,
-        [(x[int(tick) - 1], f"{tick:.0f}") for tick in linear_ticks(1, max(count, 11), 10) if tick <= count],
+        [(x[int(tick) - 1], f"{tick:.0f}") for tick in numbered],
         [(PANEL * (1 - tick / top), number(tick)) for tick in linear_ticks(0, top, 5)],
     )
 
