@@ -1,5 +1,7 @@
 """What changes when there are more samples than a method needs or can take."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,6 +15,7 @@ import heatlens
 from heatlens import InputError
 from heatlens.learn import Recipe, Samples, evaluate, find_clusters, fit, search
 from heatlens.learn import estimators as own
+from heatlens.learn.threads import quietly
 
 TWO = ("sound", "crack")
 
@@ -98,6 +101,14 @@ def test_boosted_trees_answer_as_scikit_learns_do(kinds, answer, levels):
     np.testing.assert_array_equal(ours(x), theirs(x))
     x[::7, 0] = np.nan
     np.testing.assert_array_equal(ours(x), theirs(x))
+
+
+def test_warnings_stay_held_back_when_a_library_clears_the_filters():
+    with warnings.catch_warnings(record=True) as shown, quietly():
+        warnings.resetwarnings()
+        warnings.warn("of convergence", UserWarning, stacklevel=1)
+        warnings.warn("of a change", FutureWarning, stacklevel=1)
+    assert [each.category for each in shown] == [FutureWarning]
 
 
 def test_id3_cuts_numbers_where_scikit_learns_tree_does():

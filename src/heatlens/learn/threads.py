@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import parallel_config
@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 SHARED_FROM_SAMPLES = 3000  # a smaller tree is grown before a thread has started
 
+_HELD_BACK = (UserWarning, RuntimeWarning, SparseEfficiencyWarning)
 _worker = threading.local()
 _libraries = cache(ThreadpoolController)
 
@@ -36,9 +37,16 @@ def quietly() -> Iterator[None]:
         yield
         return
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        warnings.simplefilter("ignore", RuntimeWarning)
-        warnings.simplefilter("ignore", SparseEfficiencyWarning)
+        for category in _HELD_BACK:
+            warnings.simplefilter("ignore", category)
+        show = warnings.showwarning
+
+        def show_others(message: Any, category: type[Warning], *place: Any) -> None:
+            if not issubclass(category, _HELD_BACK):
+                show(message, category, *place)
+
+        # scikit-learn's ensembles clear and restore the filters, so two in threads can leave them cleared.
+        warnings.showwarning = show_others  # type: ignore[assignment]
         yield
 
 
