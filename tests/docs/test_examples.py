@@ -50,7 +50,7 @@ PARSED_ONLY = {
 SHORTENED = {
     r"^heatlens (train|compare)": "--folds 2",
     r"--method (unet|cnn|rnn|\S*autoencoder)": "--set epochs=1",
-    r"^heatlens simulate.*--count": "--count 2",
+    r"^heatlens simulate.*--plates": "--plates 2",
     r"^heatlens pod --scene": "--plates 1 --workers 1",
     r"--watch": "--settle-s 0.1 --idle-s 0.5",
 }
