@@ -289,7 +289,7 @@ def test_paint_learn_save_and_reopen(user, plate, cli, tmp_path):
     trained = cli("train", tmp_path / "labels-manifest.csv", "--out", tmp_path / "trained.model", "--method", "forest")
     assert trained.status == 0, trained.err
     for model in ("painted.model", "trained.model"):
-        found = heatlens.inspect(plate, model=tmp_path / model, **SETUP)
+        found = heatlens.inspect(plate, model=tmp_path / model, roi=user.panel.setup.values()["roi"], **SETUP)
         assert [one.class_name for one in found.indications][:2] == ["subsurface", "void"]
 
     codes = tab.strokes.codes
