@@ -33,6 +33,20 @@ def test_step_heating(film):
     assert heating.start == pytest.approx(0.93, abs=0.02)
 
 
+def test_a_late_shutter_jump_is_not_taken_for_the_start_of_a_step(film):
+    frames, times = film(pulse=20)
+    frames[100:112] = frames[99]
+    assert timeline_of(frames, times).heating.start == pytest.approx(0.93, abs=0.02)
+
+
+@pytest.mark.parametrize("cold", [0, 30])
+def test_cold_frames_are_told_from_the_trough_of_a_wave(cold):
+    ages = np.maximum(np.arange(400) - cold, 0) / 20
+    level = 20 + np.sqrt(ages) + 1 - np.cos(2 * np.pi * 0.3 * ages)
+    frames = level[:, None, None] + np.random.default_rng(0).normal(0, 0.05, (400, 16, 16))
+    assert timeline_of(frames, np.arange(400) / 20).heating.first_frame == pytest.approx(cold, abs=2 * bool(cold))
+
+
 @given(st.floats(0.25, 1.5), st.booleans(), st.floats(0, 6))
 def test_lock_in_is_found_under_drift(frequency, square, drift):
     times = np.arange(400) / 20

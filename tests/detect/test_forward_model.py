@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import j0
 
-from heatlens.physics.flaw import Disc, Sampling, Slab, disc_spectra
+from heatlens.physics.flaw import METAL_CAPACITY, Disc, Sampling, Slab, disc_spectra
+from heatlens.physics.materials import Material
 from heatlens.physics.scene_file import parse_scene
+from heatlens.physics.slab import Layer, flash_rise
 from heatlens.simulation import simulate
 
 AGES = np.geomspace(0.1, 50, 12)
@@ -34,6 +36,17 @@ def test_a_very_wide_flaw_is_a_layer(kind, strength, reflection):
     table = slab.contrast(FLASH, Disc(kind, 3, strength, 1e-7), np.zeros(1))[..., 0]
     mean = 2 * disc_spectra(np.array([1e-4]))[:, 0] @ table
     np.testing.assert_allclose(1 + mean / slab.response(FLASH), echoes(3, reflection), rtol=0.01)
+
+
+def test_a_very_wide_metal_is_a_layer_that_conducts_at_once():
+    plastic, metal = Material("plastic", 1, 0, (1, 1), 1), Material("metal", 1e5, 0, (1e5, 1e5), METAL_CAPACITY)
+    layers = [Layer(plastic, 3), Layer(metal, 1.5), Layer(plastic, 395.5)]
+    slab = Slab(400)
+    table = slab.contrast(FLASH, Disc("metal", 3, 0.5, 1e-7), np.zeros(1))[..., 0]
+    mean = 2 * disc_spectra(np.array([1e-4]))[:, 0] @ table
+    expected = flash_rise(AGES, layers) / flash_rise(AGES, [Layer(plastic, 400)])
+    assert expected.min() < 0.9
+    np.testing.assert_allclose(1 + mean / slab.response(FLASH), expected, rtol=0.01)
 
 
 @pytest.mark.parametrize(("simulated", "kind"), [("delamination", "gap"), ("hole", "hole")])

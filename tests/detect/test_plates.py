@@ -7,20 +7,23 @@ import pytest
 from PIL import Image
 
 import heatlens
+from heatlens.inspection.known import match
+from heatlens.physics.scene_file import parse_scene
 from heatlens.physics.troubles import TROUBLES
 from heatlens.simulation import good_part, random_scene, simulate
 
 
 def matched(found, features, pixel_mm, marks=False):
     """Return (indication, feature) pairs, the features that were missed, and the false calls."""
-    left, pairs, false = [f for f in features if (f["kind"] == "mark") == marks], [], []
-    for one in (one for one in found.indications if (one.class_name == "surface") == marks):
-        away = [np.hypot(one.x_px - f["x"], one.y_px - f["y"]) * pixel_mm / max(f["diameter_mm"] / 2, 3) for f in left]
-        if away and min(away) <= 1:
-            pairs.append((one, left.pop(int(np.argmin(away)))))
-        else:
-            false.append(one)
-    return pairs, left, false
+    features = [one for one in features if (one["kind"] == "mark") == marks]
+    calls = [one for one in found.indications if (one.class_name == "surface") == marks]
+    places = [(one["x"], one["y"], one["diameter_mm"] / pixel_mm) for one in features]
+    hits = match(places, [(one.x_px, one.y_px) for one in calls])
+    return (
+        [(calls[hit], feature) for feature, hit in zip(features, hits, strict=True) if hit is not None],
+        [feature for feature, hit in zip(features, hits, strict=True) if hit is None],
+        [call for number, call in enumerate(calls) if number not in hits],
+    )
 
 
 def overlap(found, true):
@@ -94,3 +97,24 @@ def test_simulated_set_ups(case):
         assert all(one.depth_mm is None for one in found.indications)
     else:
         assert error([pair for pair in pairs if pair[0].depth_mm], "depth_mm") < 0.15
+
+
+def test_lock_in_has_no_blind_depth_where_the_recording_starts_cold():
+    depths = (0.5, 0.8, 1.1, 1.4, 1.7, 2.0)  # a wide gap's phase contrast changes sign among these
+    flaws = ", ".join(
+        f'{{kind = "delamination", x_mm = {22 + 38 * (n % 3)}, y_mm = {22 + 40 * (n // 3)}, diameter_mm = 14, '
+        f"depth_mm = {depth}}}"
+        for n, depth in enumerate(depths)
+    )
+    plate = simulate(
+        parse_scene(f"""
+        plate = {{material = "gfrp", thickness_mm = 4}}
+        camera = {{fps = 2, duration_s = 200, pixel_mm = 1, rows = 84, columns = 120}}
+        heating = {{kind = "lock-in", frequency_hz = 0.02, energy_j_cm2 = 15}}
+        flaws = [{flaws}]
+        """)
+    )
+    found = heatlens.inspect(plate.recording, pixel_mm=1, diffusivity=0.13, thickness_mm=4)
+    pairs, missed, false = matched(found, plate.truth["features"], 1)
+    assert (missed, false) == ([], [])
+    assert error(pairs, "depth_mm") < 0.1

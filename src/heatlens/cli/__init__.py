@@ -1,6 +1,8 @@
 """The ``heatlens`` command. Each module named in `COMMANDS` adds its own commands, and imports little until it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -48,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe cannot carry every character of a file name
+    if argv is None:
+        atexit.register(gc.freeze)  # the system frees the libraries' objects far sooner than the collector would
     try:
         arguments = _parsed((sys.argv[1:] if argv is None else argv) or ["--help"])
         with Bars() as bars, watching(bars):

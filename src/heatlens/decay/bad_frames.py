@@ -7,6 +7,7 @@ from heatlens.decay.survey import Survey
 from heatlens.recording import Recording
 
 HELD_CHANGE = 0.78  # a held frame that was digitised again still changes, by less than this share of a fresh one
+LEAST_TEAR = 0.35  # of the way from the frame before to the frame after, between the two sides of a tear
 SATURATED_SHARE = 0.05  # with fewer of the part's pixels at the ceiling, a frame is kept and those pixels are mended
 
 
@@ -34,11 +35,13 @@ def torn_frames(seen: Survey, held: np.ndarray) -> np.ndarray:
         return torn
     step = lines[2:] - lines[:-2]
     tear = np.zeros(len(fresh))
-    for index in np.flatnonzero(np.abs(step).min(axis=1) > 2 * seen.noise + 1e-6):
+    moving = np.flatnonzero(np.abs(step).min(axis=1) > 2 * seen.noise + 1e-6)
+    uneven = np.ptp((lines[moving + 1] - lines[moving]) / step[moving], axis=1) > LEAST_TEAR
+    for index in moving[uneven]:
         progress = (lines[index + 1] - lines[index]) / step[index]
         split = int(np.abs(np.diff(progress)).argmax()) + 1
         upper, lower = progress[:split], progress[split:]
-        least = max(0.35, 5 * upper.std(), 5 * lower.std(), 2 * seen.noise / np.abs(step[index]).mean())
+        least = max(LEAST_TEAR, 5 * upper.std(), 5 * lower.std(), 2 * seen.noise / np.abs(step[index]).mean())
         gap = abs(upper.mean() - lower.mean())
         tear[index + 1] = gap if gap > least else 0
     # The frames on either side of a torn one look half torn.

@@ -93,7 +93,7 @@ def prepare(recording: Recording, timeline: Timeline | None = None) -> Decay:
     inspected = part & ~dilated(eroded(lost))  # lone pixels and lines are filled from their neighbours
     if np.count_nonzero(inspected & ~lost) < 50:
         raise NoHeatingError("too few pixels warm by more than the camera's noise")
-    np.nan_to_num(rise, copy=False)
+    rise[np.isnan(rise)] = 0
     fill(rise, lost)
     drift_px, in_view = steady(rise) if timeline.has_cold else (0.0, everywhere)
     inspected = (eroded(inspected) if drift_px else inspected) & in_view

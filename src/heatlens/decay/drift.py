@@ -59,8 +59,6 @@ def _shift(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarra
     # A true shift is the same all over, so leaving out each ninth of the picture in turn measures its error.
     y, x = np.indices(mean[6:-6:2, 6:-6:2].shape)
     ninths = (3 * y // len(y) * 3 + 3 * x // x.shape[1]).ravel() == np.arange(9)[:, None]
-    without = [
-        np.linalg.pinv(normal - weighted[:, out] @ design[:, out].T) @ (pull - weighted[:, out] @ change[out])
-        for out in ninths
-    ]
+    normals = np.array([normal - weighted[:, out] @ design[:, out].T for out in ninths])
+    without = (np.linalg.pinv(normals) @ (pull - ninths @ (weighted * change).T)[..., None])[..., 0]
     return fitted[:2], 8 * np.var(without, axis=0)[:2]

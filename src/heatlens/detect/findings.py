@@ -18,7 +18,7 @@ from heatlens.io.labels import CLASS_NAMES, NOT_INSPECTED, SOUND, SUBSURFACE, SU
 from heatlens.recording.tiles import one_blas_thread
 
 NINETY = 1.645  # standard deviations to either side
-SINK_DOUBT = 0.11  # in the depth of water or metal, whose own thickness and conduction are not fitted
+SINK_DOUBT = 0.13  # in the depth of water or metal, whose own thickness and conduction are not fitted
 SIZE_DOUBT = 0.04  # of the forward model itself, on simulated plates
 VAGUE_DEPTH = 0.4  # a depth less certain than this, as a share of itself, is not given
 
@@ -151,10 +151,8 @@ def describe(
         flaw.errors[DEPTH],
         contrast.depth_doubt,
         contrast.diffusivity.doubt / 2,
-        SINK_DOUBT * (flaw.cools),
-        0.15
-        * min(flaw.misfit, 1)
-        * (flaw.snr > 100),  # a strong flaw that fits badly is not what the model takes it for
+        SINK_DOUBT * flaw.cools,
+        0.15 * min(flaw.misfit, 1) * (flaw.snr > 30),  # a clear flaw that fits badly is not what the model takes it for
         0.3 * min(contrast.earliest / flaw.depth**2, 1) ** 2,  # its onset came before the first picture
     )
     doubt = float(np.linalg.norm(doubts))
@@ -183,7 +181,7 @@ def _is_lobe(small: Flaw, large: Flaw) -> bool:
         return False
     assert small.errors is not None
     gap = np.abs(np.subtract.outer(small.template.placed(small.values), large.template.placed(large.values))).min()
-    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and (small.cools) == (large.cools)
+    level = abs(np.log(small.depth / large.depth)) < 0.2 + 2 * small.errors[DEPTH] and small.cools == large.cools
     slight = small.radius < large.radius / 3
     alike = slight or abs(np.log(min(small.strength, 2) / min(large.strength, 2))) < 1
     return bool(level and alike and gap < 0.7 + 0.03 * large.radius + 1.5 * slight)

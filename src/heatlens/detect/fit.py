@@ -7,7 +7,7 @@ import numpy as np
 
 from heatlens.decay.bad_pixels import fill
 from heatlens.detect.contrast import Contrast
-from heatlens.detect.flaw import DEPTH, GAIN, OPTICS_PX, SPREAD_X, STRENGTH, Flaw, combined, rate_nodes
+from heatlens.detect.flaw import DEPTH, GAIN, OPTICS_PX, SPREAD, STRENGTH, Flaw, combined, rate_nodes
 from heatlens.detect.images import to_waves, wavenumbers, waves
 from heatlens.detect.search import BAND_WAVENUMBER, Level
 from heatlens.detect.shapes import DIAMOND, FULLY_SQUARE, SIZE, SQUARE
@@ -153,7 +153,7 @@ class Fit:
 
     def _responses(self, flaw: Flaw) -> np.ndarray:
         """Return what each wave of each profile adds to each whitened bin, as (profiles, bins, waves)."""
-        key = tuple(flaw.values[SPREAD_X:])
+        key = tuple(flaw.values[SPREAD:])
         if self._mixed is None or self._mixed[0] != key:
             rates = flaw.spreading.rates(self.shape, self.counts).ravel()[self.used]
             self._mixed = key, *rate_nodes(rates, self.contrast.ages[-1])
@@ -176,7 +176,7 @@ def _prior(flaw: Flaw, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _gain_doubt(flaw: Flaw, contrast: Contrast) -> float:
-    return max(contrast.scale_doubt, 0.15 * (flaw.cools))  # metal also conducts along itself
+    return max(contrast.scale_doubt, 0.15 * flaw.cools)  # metal also conducts along itself
 
 
 def _whiteners(covariances: np.ndarray) -> np.ndarray:

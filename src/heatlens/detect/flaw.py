@@ -11,8 +11,8 @@ from heatlens.detect.shapes import DIAMOND, SIZE, Template, X, Y
 from heatlens.detect.spreading import Spreading, blurring
 from heatlens.physics.flaw import Disc, Kind, profiles
 
-DEPTH, STRENGTH, GAIN, SPREAD_X, SPREAD_Y = range(DIAMOND + 1, DIAMOND + 6)
-"""After the pose: the logarithms of depth, of strength, of a factor on the contrast, and of Dx and Dy."""
+DEPTH, STRENGTH, GAIN, SPREAD = range(DIAMOND + 1, DIAMOND + 5)
+"""After the pose: the logarithms of depth, of strength, of a factor on the contrast, and of Dx, then Dy."""
 
 OPTICS_PX = 0.6  # the blur of a focused lens and a square pixel
 RATE_NODES = 32
@@ -28,7 +28,7 @@ class Flaw:
     template
         Its shape.
     values
-        Its pose, then `DEPTH` to `SPREAD_Y`.
+        Its pose, then `DEPTH` to `SPREAD`.
     kind
         As in `heatlens.physics.flaw.Disc`.
     hollow_evidence
@@ -81,7 +81,7 @@ class Flaw:
 
     @property
     def spreading(self) -> Spreading:
-        return Spreading.from_logs(self.values[SPREAD_X:])
+        return Spreading.from_logs(self.values[SPREAD:])
 
     @property
     def blur_px(self) -> float:
@@ -90,7 +90,7 @@ class Flaw:
 
     def halo(self, age: float) -> np.ndarray:
         """Return how far its heat has spread along x and y at this age, in pixels."""
-        return 2.4 * np.sqrt(2 * age * np.exp(self.values[SPREAD_X:]))
+        return 2.4 * np.sqrt(2 * age * np.exp(self.values[SPREAD:]))
 
     def window(self, margins: np.ndarray | float, shape: tuple[int, ...]) -> Window:
         """Return the window that holds the outline and these margins along x and y."""

@@ -14,6 +14,7 @@ from heatlens.errors import InputError
 
 UNLIKE = 0.03  # of the good part's own contrast: how far two parts of one design may differ
 MISALIGNED_PX = 0.3
+SECTION_DOUBT = 0.13  # in a depth: flaws are fitted in a plate of one thickness, where the part has several
 WORST_MATCH = 0.5  # of the good part's structure, left over once aligned
 
 
@@ -37,7 +38,15 @@ def less_good_part(
     images = contrast.images - theirs if contrast.periodic else (1 + contrast.images) / (1 + theirs) - 1
     smooth = np.array([blur(image, 1.5) for image in theirs])
     doubt = contrast.doubt + UNLIKE * np.abs(smooth) + MISALIGNED_PX * np.hypot(*np.gradient(smooth, axis=(1, 2)))
-    return replace(contrast, images=images * mask, doubt=doubt, mask=mask, lighting=contrast.lighting * mask)
+    uneven = min(float(np.ptp(np.percentile(thinned(smooth[-1][mask]), [2, 98]))), SECTION_DOUBT)
+    return replace(
+        contrast,
+        images=images * mask,
+        doubt=doubt,
+        mask=mask,
+        lighting=contrast.lighting * mask,
+        depth_doubt=float(np.hypot(contrast.depth_doubt, uneven)),
+    )
 
 
 def _require_alike(contrast: Contrast, heating: Heating, good: Contrast, good_heating: Heating) -> None:

@@ -5,8 +5,11 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from scipy.fft import dctn, idctn
 
 Window = tuple[slice, slice]
+
+FEW_WAVES = 100  # up to here a matrix product is quicker than a fast transform
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -90,20 +93,23 @@ def to_waves(images: np.ndarray, counts: tuple[int, int] | None = None) -> np.nd
     """Return the cosine transform of the last two axes, or only its first `counts` waves."""
     rows, columns = images.shape[-2:]
     down, across = counts or (rows, columns)
+    if max(down, across) > FEW_WAVES:
+        return dctn(images, axes=(-2, -1), norm="ortho")[..., :down, :across]
     return _basis(rows)[:, :down].T @ (images @ _basis(columns)[:, :across])
 
 
 def from_waves(amplitudes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Return the images that have these first cosine waves and no others."""
+    amplitudes = amplitudes.astype(np.float32, copy=False)
     down, across = amplitudes.shape[-2:]
-    return (_basis(shape[0])[:, :down] @ amplitudes.astype(np.float32, copy=False)) @ _basis(shape[1])[:, :across].T
+    if max(down, across) > FEW_WAVES:
+        return idctn(amplitudes, s=shape, axes=(-2, -1), norm="ortho")
+    return (_basis(shape[0])[:, :down] @ amplitudes) @ _basis(shape[1])[:, :across].T
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _basis(size: int) -> np.ndarray:
-    values = np.cos(np.outer(np.arange(size) + 0.5, wavenumbers(size))) * np.sqrt(2 / size)
-    values[:, 0] *= np.sqrt(0.5)
-    return values.astype(np.float32)
+    return waves(np.arange(size), size, FEW_WAVES).T
 
 
 def half_maximum(

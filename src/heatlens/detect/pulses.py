@@ -33,13 +33,14 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     first = _settled_bin(decay, window, mask)
     rise, ages = decay.rise[first:, *window].copy(), decay.ages[first:]
     fill(rise, ~mask)
-    levels = np.maximum(
-        np.median(thinned(rise.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 1e-6 * np.abs(rise[0]).max()
-    )
+    sample = thinned(np.flatnonzero(mask))
+    levels = np.maximum(np.median(rise.reshape(len(rise), -1)[:, sample], axis=1), 1e-6 * np.abs(rise[0]).max())
     rise /= levels[:, None, None]
     sampling = Sampling.of_pulse([timeline.ages[frames] for frames in decay.bins[first:]], timeline.heating.duration)
     slab, wall_shows = fit_slab(levels, sampling, ages)
-    buried = _buried_light(levels / slab.response(sampling), ages)
+    excess = levels / slab.response(sampling)
+    buried = _buried_light(excess, ages)
+    astray = float(np.ptp(np.log(np.maximum(excess, 1e-9 * excess.max()))))  # as glare or translucency makes it
     wall = slab.thickness if wall_shows and timeline.has_cold and uniform else None
     diffusivity, warnings = choose_diffusivity(setup, wall) if timed else (None, ())
     if diffusivity and setup.thickness_mm and wall is None:
@@ -61,9 +62,12 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
     emissivity = np.exp(fixed_shares(rise, patterns, marks, fixed) * surface)
     if np.ptp(emissivity) > 0.002:
         patterns = emissivity * spread(reference / emissivity, mask, spreading, transfer, len(rise))
-    images = rise / np.maximum(patterns, 0.01)
-    gains = np.maximum(np.median(thinned(images.reshape(len(rise), -1)[:, mask.ravel()]), axis=1), 0.01)
-    images = (images[1:] / gains[1:, None, None] - 1) * mask
+    images = np.divide(rise, np.maximum(patterns, 0.01), out=rise)
+    gains = np.maximum(np.median(images.reshape(len(rise), -1)[:, sample], axis=1), 0.01)
+    images = images[1:]
+    images /= gains[1:, None, None]
+    images -= 1
+    images *= mask
 
     relative = Sampling(sampling.s, sampling.weights / slab.response(sampling)[:, None])
     return Contrast(
@@ -85,7 +89,7 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
         response=partial(_response, slab, relative, transfer),
         earliest=float(ages[0]),
         scale_doubt=0.04 + 0.5 * buried[-1] if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
-        depth_doubt=0.02 + 0.3 * buried[-1] if timeline.has_cold else np.inf if timeline.rescaled else 0.08,
+        depth_doubt=0.015 + 0.3 * min(astray, 0.7) if timeline.has_cold else np.inf if timeline.rescaled else 0.08,
         faintest=FAINTEST / 3 if timeline.heating.kind == "step" else FAINTEST,  # fresh heat dilutes all contrast
         levelled=timeline.has_cold,
         diffusivity=diffusivity,

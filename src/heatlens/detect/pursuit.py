@@ -103,11 +103,12 @@ class Pursuit:
         return self._found[known:]
 
     def _consider(self, candidate: Candidate) -> None:
-        score = self._standing(candidate)
+        means = candidate.means(self.left, self.contrast)
+        score = self._standing(candidate, means)
         if not score and abs(candidate.score) > 3 * candidate.threshold:
             # Whitening can make a deep sink look like a shallow gap, and the other way round.
             candidate = replace(candidate, score=-candidate.score)
-            score = self._standing(candidate)
+            score = self._standing(candidate, means)
         if score < 0.95 or self._is_taken(candidate.x, candidate.y):
             return
         if len(self._found) == MOST_FLAWS:
@@ -115,8 +116,7 @@ class Pursuit:
             return
         flaw = self._fitted(seed(candidate, self.left, self.contrast, self.levels[0]))
         if is_glare(flaw, candidate) and len(self._glare) < MOST_GLARE:
-            window, weights = candidate.weights(self.contrast)
-            self._glare += list(np.tensordot(weights, self.left[:, *window], ((1, 2), (1, 2))).astype(float))
+            self._glare += list(means.astype(float))
             return
         if flaw.misfit > 1 and flaw.radius > 3 * candidate.level.step:  # the outline may have taken in too much
             small = self._fitted(round_seed(candidate, self.contrast))
@@ -135,12 +135,13 @@ class Pursuit:
             levels = {level.step: level for level in self.levels}
             candidate = replace(found.candidate, level=levels[found.candidate.level.step])
             flaw = self._measured(found.flaw)
-            if is_real(flaw, candidate, self._standing(candidate), self.contrast):
+            standing = self._standing(candidate, candidate.means(self.left, self.contrast))
+            if is_real(flaw, candidate, standing, self.contrast):
                 self._put(flaw, candidate)
 
-    def _standing(self, candidate: Candidate) -> float:
+    def _standing(self, candidate: Candidate, means: np.ndarray) -> float:
         """Return a place's score now, over its threshold."""
-        return candidate.score_in(self.left, self.explained, self.contrast) / candidate.threshold
+        return candidate.score_in(means, self.explained, self.contrast) / candidate.threshold
 
     def _is_taken(self, x: float, y: float, by: Flaw | None = None) -> bool:
         """Say whether a point lies in a known flaw. Within a large one there may be others, at other depths."""

@@ -11,6 +11,7 @@ from heatlens.decay.survey import robust_spread, thinned
 from heatlens.detect.contrast import Contrast
 from heatlens.detect.images import Window, around, within
 from heatlens.physics.flaw import Disc, Kind, disc_spectra
+from heatlens.recording.tiles import stacked
 
 CENTRE, SURROUND = 0.9, 2.7  # the band that each level of the pyramid is searched in, in its own pixels
 WHITE_GAIN = 0.268  # what that band keeps of white noise
@@ -73,28 +74,26 @@ class Candidate:
     def kind(self) -> Kind:
         return "gap" if self.score > 0 else "sink"
 
-    def weights(self, contrast: Contrast) -> tuple[Window, np.ndarray]:
-        """Return a window, and the weights over it that average the place itself and its surround."""
-        bells = _bells(self.level.step)
-        reach = bells.shape[1] // 2
-        whole = slice(self.y - reach, self.y + reach + 1), slice(self.x - reach, self.x + reach + 1)
-        window = around(self.x, self.y, reach, reach, contrast.mask.shape)
-        bells = bells[:, *within(window, whole)] * contrast.mask[window]
-        return window, bells * contrast.lighting[window] / bells.sum(axis=(1, 2), keepdims=True)
+    def means(self, images: np.ndarray, contrast: Contrast) -> np.ndarray:
+        """Return the mean of each image over the place itself, and over its surround."""
+        window, bells = self._weights(contrast)
+        # Going row by row spares a copy of the window.
+        return (bells.transpose(1, 0, 2) @ images[:, *window].transpose(1, 2, 0)).sum(axis=0)
 
-    def score_in(self, images: np.ndarray, explained: np.ndarray, contrast: Contrast) -> float:
-        """Return the size of its score in `images`, allowing for what nearby flaws and marks may have left behind."""
-        step, (window, bells) = self.level.step, self.weights(contrast)
-        bells *= step / WHITE_GAIN
-        own, surround = bells.reshape(2, -1) @ images[:, *window].reshape(len(images), -1).T
+    def score_in(self, means: np.ndarray, explained: np.ndarray, contrast: Contrast) -> float:
+        """Return the size of the score of its `means`, allowing for what nearby flaws and marks may have left."""
+        step = self.level.step
+        own, surround = means * (step / WHITE_GAIN)
         band, rows = own - surround, slice(DEPTHS) if self.kind == "gap" else slice(DEPTHS, None)
         curves, roughness = self.level.curves[rows], self.level.roughness[rows]
         if (self.level.filters[rows] @ band / roughness).max() < 0.9 * self.threshold:
             return 0.0
 
+        window, bells = self._weights(contrast)
         sparse = np.s_[:, :: max(step // 2, 1), :: max(step // 2, 1)]  # doubt is smooth, unlike noise
         doubt = LEFTOVER * np.abs(explained[:, *window][sparse]) + contrast.doubt[:, *window][sparse]
-        doubt = doubt.reshape(len(doubt), -1) @ bells[sparse].max(axis=0).ravel() * max(step // 2, 1) ** 2
+        doubt = doubt.reshape(len(doubt), -1) @ bells[sparse].max(axis=0).ravel()
+        doubt *= max(step // 2, 1) ** 2 * step / WHITE_GAIN
         alike = np.minimum.outer(contrast.ages, contrast.ages) / np.maximum.outer(contrast.ages, contrast.ages)
         filters = matched(contrast.blinded(self.level.covariance) + np.outer(doubt, doubt) * alike, curves)
         best = (filters @ band / roughness).argmax()
@@ -104,6 +103,16 @@ class Candidate:
         is_itself = filters[best] @ own > 0.4 * score and curve @ contrast.telling(band) > 0
         is_itself |= self.kind == "gap" and not contrast.levelled  # there the contrast itself has no sure zero
         return float(score / roughness[best]) if is_itself and height > contrast.faintest / 8 else 0.0
+
+    def _weights(self, contrast: Contrast) -> tuple[Window, np.ndarray]:
+        bells = _bells(self.level.step)
+        reach = bells.shape[1] // 2
+        whole = slice(self.y - reach, self.y + reach + 1), slice(self.x - reach, self.x + reach + 1)
+        window = around(self.x, self.y, reach, reach, contrast.mask.shape)
+        bells = bells[:, *within(window, whole)] * contrast.mask[window]
+        bells /= bells.sum(axis=(1, 2), keepdims=True)
+        bells *= contrast.lighting[window]
+        return window, bells
 
 
 def trial_depths(contrast: Contrast, count: int) -> np.ndarray:
@@ -162,11 +171,8 @@ def search(images: np.ndarray, contrast: Contrast, sound: np.ndarray, glare: Seq
         threshold = np.sqrt(2 * np.log(max(cover.sum(), 2000.0))) + MARGIN + np.clip(lumpy - 1.5, 0, LUMPY_MARGIN)
         threshold += PATTERN_MARGIN * (not contrast.levelled) + min(FEW_PIXELS / (usable.sum() + 1), 4)
         levels.append(Level(step, covariance, curves, filters, roughness, score, float(threshold)))
-        images, cover, plain = (
-            np.array([cv2.pyrDown(image) for image in images]),
-            cv2.pyrDown(cover),
-            cv2.pyrDown(plain),
-        )
+        cover, plain = cv2.pyrDown(cover), cv2.pyrDown(plain)
+        images = np.array([cv2.pyrDown(image) for image in images])
     return levels
 
 
@@ -213,12 +219,15 @@ def _curves(contrast: Contrast, step: int) -> np.ndarray:
 
 def _band(images: np.ndarray, cover: np.ndarray) -> np.ndarray:
     """Return centre less surround, over the covered pixels alone, as (bins, pixels)."""
-    near, band = _bell(cover, CENTRE), np.empty_like(images)
+    near = _bell(cover, CENTRE)
     # At an edge fewer pixels are averaged. Noise is larger by about as much, so the band is scaled down to match.
     inside = (cover > 0.5).astype(np.float32)
     share = inside * near / (_bell(cover, SURROUND) + 1e-6)
-    for image, out in zip(images, band, strict=True):
-        np.subtract(_bell(image, CENTRE) * inside, _bell(image, SURROUND) * share, out=out)
+    band = stacked(
+        lambda index: _bell(images[index], CENTRE) * inside - _bell(images[index], SURROUND) * share,
+        len(images),
+        cover.shape,
+    )
     return band.reshape(len(band), -1)
 
 

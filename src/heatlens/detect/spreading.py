@@ -10,6 +10,7 @@ from heatlens.detect.images import from_waves, to_waves, wavenumbers
 from heatlens.detect.setup import Setup
 from heatlens.detect.wall import Diffusivity
 from heatlens.physics.flaw import Sampling, Slab
+from heatlens.recording.tiles import stacked
 
 Transfer = Callable[[int, np.ndarray], np.ndarray]
 """Given a bin and rates κ, the share of each wave of the reference image that is left in that bin."""
@@ -60,12 +61,13 @@ def spread(reference: np.ndarray, mask: np.ndarray, spreading: Spreading, transf
     shape, whole = reference.shape, mask.all()
     amplitudes = to_waves(reference[None] if whole else np.stack([reference * mask, mask.astype(np.float32)]))
     rates = spreading.rates(shape).astype(np.float32)
-    patterns = np.empty((bins, *shape), np.float32)
-    for index in range(bins):
+
+    def pattern(index: int) -> np.ndarray:
         down, across = (np.count_nonzero(transfer(index, edge) > 1e-4) for edge in (rates[:, 0], rates[0]))
         images = from_waves(amplitudes[:, :down, :across] * transfer(index, rates[:down, :across]), shape)
-        patterns[index] = images[0] if whole else np.where(mask, images[0] / np.maximum(images[1], 0.01), 1)
-    return patterns
+        return images[0] if whole else np.where(mask, images[0] / np.maximum(images[1], 0.01), 1)
+
+    return stacked(pattern, bins, shape)
 
 
 def blurring(shape: tuple[int, ...], variance: float, counts: tuple[int, int] | None = None) -> np.ndarray:

@@ -53,5 +53,5 @@ def is_mark(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
 
 def is_glare(flaw: Flaw, candidate: Candidate) -> bool:
     """Say whether a place is a clear, broad patch that was too bright in the reference image, and has faded since."""
-    faded = flaw.cools and flaw.strength < LEAST_SINK
+    faded = flaw.cools and (flaw.strength < LEAST_SINK or flaw.misfit > POOR_FIT)
     return faded and flaw.radius > 4 and -candidate.score > 4 * candidate.threshold

@@ -22,10 +22,9 @@ from heatlens.detect.spreading import Transfer, guess_spreading, spread, transfe
 from heatlens.detect.texture import fit_spreading
 from heatlens.detect.wall import choose_diffusivity
 from heatlens.maps import Swing
-from heatlens.maps.fourier import wave_weights
+from heatlens.maps.fourier import lock_in_with
 from heatlens.physics.flaw import Disc, Sampling, Slab
 from heatlens.recording import Recording
-from heatlens.recording.tiles import weigh
 
 REACH = 3.0  # over the angular frequency: the age of a pulse's picture that sees as deep as the wave
 RATES = np.array([1.2, 0.6, 0.3])  # of the angular frequency; faster is all noise, and slower outlasts the recording
@@ -58,13 +57,11 @@ def find_waves(recording: Recording, timeline: Timeline) -> Waves:
     ages = timeline.ages[timeline.frames]
     rates = 2 * np.pi * frequency * RATES
     rates = rates[(rates * ages[-1] > LEAST_FADING) & timeline.has_cold]
-    weights = np.zeros((2 + len(rates), len(recording)))
-    weights[:2] = wave_weights(recording.clock, timeline)
-    weights[2:, timeline.frames] = np.exp(-np.outer(rates, ages)) * np.gradient(ages) * rates[:, None]
-    weights[2:, :cold] = -weights[2:].sum(axis=1, keepdims=True) / max(cold, 1)
-    frames = np.flatnonzero(weights.any(axis=0))
-    sums = weigh(recording, frames, weights[:, frames], "Locking in", offset=recording[int(frames[0])])
-    return Waves(Swing.of_parts(frequency, sums[0], sums[1]), rates, sums[2:], timeline)
+    weights = np.zeros((len(rates), len(recording)))
+    weights[:, timeline.frames] = np.exp(-np.outer(rates, ages)) * np.gradient(ages) * rates[:, None]
+    weights[:, :cold] = -weights.sum(axis=1, keepdims=True) / max(cold, 1)
+    swing, transforms = lock_in_with(recording, timeline, weights)
+    return Waves(swing, rates, transforms, timeline)
 
 
 def divide_out_wave(waves: Waves, inspected: np.ndarray, setup: Setup, timed: bool) -> Contrast:
@@ -116,7 +113,7 @@ def divide_out_wave(waves: Waves, inspected: np.ndarray, setup: Setup, timed: bo
         earliest=ages[0] / 100,
         scale_doubt=0.1,
         diffusivity=diffusivity,
-        depth_doubt=0.05 if len(waves.rates) else 0.15,
+        depth_doubt=0.11 if len(waves.rates) else 0.2,
         periodic=True,
         warnings=() if len(waves.rates) else (BLIND,),
     )

@@ -1,6 +1,8 @@
 """Everything that the physics gets from a recording, before any judgement."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,16 +12,16 @@ from heatlens.detect.good_part import less_good_part
 from heatlens.detect.waves import divide_out_wave, find_waves
 from heatlens.errors import InputError
 from heatlens.inspection.roi import LEAST_PIXELS, Roi, region_of_interest
-from heatlens.maps import Swing
+from heatlens.maps import Map, Swing, standard_maps
 from heatlens.recording import Recording
-from heatlens.recording.tiles import decoded
+from heatlens.recording.tiles import decoded, meanwhile, one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     """A recording, prepared and searched. It has a `decay`, or under lock-in heating a `swing`.
 
-    `region` is the pixels that were asked for.
+    `region` is the pixels that were asked for. `standard_maps` returns those of the decay, which are made only once.
     """
 
     recording: Recording
@@ -29,8 +31,10 @@ class Analysis:
     decay: Decay | None
     swing: Swing | None
     findings: Findings
+    standard_maps: Callable[[], list[Map]]
 
 
+@one_blas_thread()
 def analyse(
     recording: Recording,
     setup: Setup,
@@ -38,8 +42,9 @@ def analyse(
     roi: Roi | None = None,
     reference: Recording | None = None,
     lock_in_hz: float | None = None,
+    for_report: bool = False,
 ) -> Analysis:
-    """Prepare a recording and find its indications.
+    """Prepare a recording and find its indications. `for_report` makes the standard maps beside the search.
 
     Raises
     ------
@@ -56,7 +61,10 @@ def analyse(
         except NoHeatingError as error:
             raise InputError(f"the reference {reference.name} is of no use: {error}") from error
         contrast = less_good_part(contrast, timeline.heating, good, good_timeline.heating, region.shape)
-    return Analysis(recording, setup, region, timeline, decay, swing, find_indications(contrast, region.shape, setup))
+    make_maps = partial(standard_maps, decay, recording.rise_unit, recording.time_unit) if decay else list
+    maps = meanwhile(make_maps) if for_report else cache(make_maps)
+    findings = find_indications(contrast, region.shape, setup)
+    return Analysis(recording, setup, region, timeline, decay, swing, findings, maps)
 
 
 def _contrast(

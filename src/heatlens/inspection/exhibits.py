@@ -6,25 +6,15 @@ import numpy as np
 
 from heatlens.inspection.analysis import Analysis
 from heatlens.io.labels import CLASS_NAMES, SURFACE
-from heatlens.maps import Map, Swing, standard_maps
+from heatlens.maps import Map, Swing
 from heatlens.recording import Recording
 from heatlens.report.result import Curve
-
-
-def time_unit(recording: Recording) -> str:
-    """Return the unit of the recording's clock."""
-    return "frames" if recording.times is None else "s"
-
-
-def rise_unit(recording: Recording) -> str:
-    """Return the unit of a rise in the recording's values."""
-    return "K" if recording.unit == "degC" else "counts"
 
 
 def maps_of(analysis: Analysis) -> tuple[Map, ...]:
     """Return a picture of the part, the detector's own maps, and the classic ones."""
     findings, decay, swing = analysis.findings, analysis.decay, analysis.swing
-    unit, clock = rise_unit(analysis.recording), time_unit(analysis.recording)
+    unit, clock = analysis.recording.rise_unit, analysis.recording.time_unit
     score = Map("score", "Detection score", "σ", findings.score)
     if swing is not None:
         return (*swing_maps(swing, analysis.recording), score)
@@ -36,7 +26,7 @@ def maps_of(analysis: Analysis) -> tuple[Map, ...]:
         Map("contrast", "Contrast with sound material", "%", findings.in_frame(100 * contrast)),
         score,
         Map("surface", "Surface, less the lamps", "%", findings.in_frame(100 * np.expm1(findings.contrast.surface))),
-        *standard_maps(decay, unit, clock),
+        *analysis.standard_maps(),
     )
 
 
@@ -46,7 +36,7 @@ def swing_maps(swing: Swing, recording: Recording) -> tuple[Map, Map]:
     middle = np.angle(np.nansum(swing.amplitude * np.exp(1j * swing.phase)))
     phase = ((swing.phase - middle + np.pi) % (2 * np.pi) - np.pi + middle).astype(np.float32)
     return (
-        Map("amplitude", f"Lock-in amplitude {at}", rise_unit(recording), swing.amplitude),
+        Map("amplitude", f"Lock-in amplitude {at}", recording.rise_unit, swing.amplitude),
         Map("phase", f"Lock-in phase {at}", "rad", phase),
     )
 

@@ -2,7 +2,7 @@
 
 import html
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -121,27 +121,18 @@ def inspect(
         model=model,
         **reading,
     )
-    result = _inspect(recording, procedure, **options)
+    result = _inspect(recording, procedure, options)
     result = result if keep_analysis else replace(result, analysis=None)
     missed = check_plate(procedure, options, inspect)
     return recorded(result, procedure, missed, part=part, serial=serial, operator=operator, equipment=equipment)
 
 
-def _inspect(
-    recording: Input,
-    procedure: Procedure,
-    pixel_mm: float | None = None,
-    material: str | None = None,
-    diffusivity: float | None = None,
-    thickness_mm: float | None = None,
-    roi: Roi | None = None,
-    reference: Input | None = None,
-    lock_in_hz: float | None = None,
-    max_diameter_mm: float | None = None,
-    model: ModelLike | None = None,
-    **reading: Any,
-) -> Inspection:
-    setup = Setup(pixel_mm, material, diffusivity, thickness_mm)
+def _inspect(recording: Input, procedure: Procedure, options: dict[str, Any]) -> Inspection:
+    reading = dict(options)
+    setup = Setup(**{field.name: reading.pop(field.name, None) for field in fields(Setup)})
+    roi, reference, lock_in_hz, max_diameter_mm, model = (
+        reading.pop(key, None) for key in ("roi", "reference", "lock_in_hz", "max_diameter_mm", "model")
+    )
     require_positive(max_diameter_mm=max_diameter_mm)
     taught = as_model(model)
     require_classes(procedure.limits, taught.class_names.values() if taught else ())
@@ -155,7 +146,7 @@ def _inspect(
     settings |= {"model": Path(model).name if isinstance(model, str | os.PathLike) else model and "given in Python"}
     settings |= {"model_sha256": sha256(Path(model))} if isinstance(model, str | os.PathLike) else {}
     try:
-        analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz)
+        analysis = analyse(recording, setup, roi=roi, reference=good, lock_in_hz=lock_in_hz, for_report=True)
     except NoHeatingError as error:
         return _unheated(recording, settings, str(error))
     return conclude_with(taught, analysis, settings, procedure) if taught else conclude(analysis, settings, procedure)
@@ -166,20 +157,19 @@ def conclude_with(
 ) -> Inspection:
     """Do as `conclude` does, with the findings as a model sees them."""
     revision = model.revise(analysis)
-    result = conclude(replace(analysis, findings=revision.findings), settings, procedure)
+    doubts = revision.doubts(limits_of(as_procedure(procedure), settings))
+    result = conclude(replace(analysis, findings=revision.findings), settings, procedure, doubts)
     warnings = (*revision.warnings, *result.warnings)
-    result = replace(result, class_names=revision.class_names, maps=(*result.maps, *revision.maps), warnings=warnings)
-    result = replace(result, model_doubts=revision.doubts(limits_of(as_procedure(procedure), settings)))
-    if result.verdict == "accept" and result.model_doubts:
-        return replace(result, verdict="inconclusive", reasons=result.model_doubts)
-    return result
+    return replace(result, class_names=revision.class_names, maps=(*result.maps, *revision.maps), warnings=warnings)
 
 
-def conclude(analysis: Analysis, settings: dict[str, Any], procedure: Procedure | None = None) -> Inspection:
+def conclude(
+    analysis: Analysis, settings: dict[str, Any], procedure: Procedure | None = None, model_doubts: tuple[str, ...] = ()
+) -> Inspection:
     """Judge an analysis by the limits in `settings` and the `procedure`, and gather what its report shows."""
     procedure = as_procedure(procedure)
-    coverage, clock = find_coverage(analysis), exhibits.time_unit(analysis.recording)
-    verdict, reasons = judge(analysis, coverage, procedure, limits_of(procedure, settings))
+    coverage, clock = find_coverage(analysis), analysis.recording.time_unit
+    verdict, reasons = judge(analysis, coverage, procedure, limits_of(procedure, settings), model_doubts)
     return Inspection(
         verdict=verdict,
         reasons=reasons,
@@ -199,6 +189,7 @@ def conclude(analysis: Analysis, settings: dict[str, Any], procedure: Procedure 
         advice=advise(analysis, coverage, clock),
         preparation=exhibits.preparation_facts(analysis),
         analysis=analysis,
+        model_doubts=model_doubts,
     )
 
 
@@ -212,7 +203,7 @@ def _unheated(recording: Recording, settings: dict[str, Any], cause: str) -> Ins
         maps=(Map("frame", "The middle frame", "°C" if recording.unit == "degC" else "counts", frame),),
         recording=exhibits.recording_facts(recording),
         settings=settings,
-        time_unit=exhibits.time_unit(recording),
+        time_unit=recording.time_unit,
         not_inspected={"no usable heating": frame.size},
         warnings=recording.warnings,
         advice=("Check that the lamps fired during the recording, and that they warm the part by a degree or more.",),

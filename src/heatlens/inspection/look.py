@@ -9,7 +9,7 @@ import numpy as np
 from heatlens import maps
 from heatlens.decay import Decay, prepare, sort_frames
 from heatlens.decay.survey import thinned
-from heatlens.inspection.exhibits import rise_unit, swing_maps, time_unit
+from heatlens.inspection.exhibits import swing_maps
 from heatlens.inspection.series import Series, classic_series
 from heatlens.maps import Reconstruction
 from heatlens.recording import Recording
@@ -69,7 +69,7 @@ class Look:
         scaled = sound_rise * rise[:MATCHED_BINS].sum() / sound_rise[:MATCHED_BINS].sum()
         cooling = Trace("sound", ages, scaled), Trace("fit", times, fit.rise(times)), Trace("measured", ages, rise)
         return [
-            Chart(f"Rise ({rise_unit(self.recording)})", cooling, log_values=True),
+            Chart(f"Rise ({self.recording.rise_unit})", cooling, log_values=True),
             *(
                 Chart(title, (Trace("sound", times, of(sound_fit, times)), Trace("fit", times, of(fit, times))))
                 for title, of in (
@@ -93,9 +93,9 @@ class Look:
 
 def look_at(recording: Recording, lock_in_hz: float | None = None) -> Look:
     """Find the heating and make the maps."""
-    timeline, unit = sort_frames(recording, lock_in_hz=lock_in_hz), rise_unit(recording)
+    timeline, unit = sort_frames(recording, lock_in_hz=lock_in_hz), recording.rise_unit
     if timeline.heating.kind == "lock-in":
         return Look(recording, tuple(map(Series.of, swing_maps(maps.lock_in(recording, timeline=timeline), recording))))
     decay = prepare(recording, timeline)
     fit = maps.tsr(decay, min(DEGREE, len(timeline.cooling) - 2))
-    return Look(recording, tuple(classic_series(decay, fit, unit, time_unit(recording))), decay, fit, decay.inspected)
+    return Look(recording, tuple(classic_series(decay, fit, unit, recording.time_unit)), decay, fit, decay.inspected)

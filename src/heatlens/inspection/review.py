@@ -100,8 +100,7 @@ def review(found: Inspection, changes: Iterable[Change] = (), additions: Iterabl
 
 
 def _judged(analysis: Analysis, found: Inspection) -> tuple[Verdict, tuple[str, ...]]:
-    verdict, reasons = judge(analysis, find_coverage(analysis), as_procedure(found.procedure), found.limits)
-    return ("inconclusive", found.model_doubts) if verdict == "accept" and found.model_doubts else (verdict, reasons)
+    return judge(analysis, find_coverage(analysis), as_procedure(found.procedure), found.limits, found.model_doubts)
 
 
 def _missed_on_plate(found: Inspection, analysis: Analysis) -> tuple[str, ...]:

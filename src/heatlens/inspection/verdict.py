@@ -20,7 +20,7 @@ LATEST_SHARE = 0.2  # of the thickness: a flaw this deep must not show in the fi
 
 
 def judge(
-    analysis: Analysis, coverage: Coverage, procedure: Procedure, limits: Sequence[Limit]
+    analysis: Analysis, coverage: Coverage, procedure: Procedure, limits: Sequence[Limit], model_doubts: Sequence[str]
 ) -> tuple[Verdict, tuple[str, ...]]:
     """Return the verdict and its reasons. The `procedure` gives the limits their zones."""
     findings, pixel_mm = analysis.findings, analysis.setup.pixel_mm
@@ -45,6 +45,7 @@ def judge(
                 f"A surface mark {standing.critical_mm:.3g} mm across would matter, but pixels are too coarse."
             )
         doubts += standing.doubts
+    doubts += model_doubts
     if breaches or doubts:
         return "reject" if breaches else "inconclusive", tuple(dict.fromkeys(breaches or doubts))
     return "accept", tuple(_grounds(analysis, limits, proofs))

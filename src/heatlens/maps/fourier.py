@@ -36,11 +36,6 @@ class Swing:
     amplitude: np.ndarray
     phase: np.ndarray
 
-    @classmethod
-    def of_parts(cls, frequency: float, real: np.ndarray, imaginary: np.ndarray) -> "Swing":
-        """Return the swing that has these two parts."""
-        return cls(frequency, np.hypot(real, imaginary), np.arctan2(imaginary, real))
-
 
 def ppt(source: Source, bins: int = 8) -> Spectrum:
     """Return the lowest `bins` frequencies of the cooling. Uneven frames count by the time that each stands for."""
@@ -63,13 +58,18 @@ def lock_in(recording: Recording, frequency: float | None = None) -> Swing:
         timeline = sort_frames(recording, lock_in_hz=frequency)
         if timeline.heating.frequency is None:
             raise InputError(f"{recording.name} shows no periodic heating; for a flash or a pulse, use ppt")
-        weights = wave_weights(recording.clock, timeline)
-        frames = np.flatnonzero(weights.any(axis=0))
-        parts = weigh(recording, frames, weights[:, frames], "Locking in", offset=recording[int(frames[0])])
-    return Swing.of_parts(timeline.heating.frequency, *parts)
+        return lock_in_with(recording, timeline, np.zeros((0, len(recording))))[0]
 
 
-def wave_weights(clock: np.ndarray, timeline: Timeline) -> np.ndarray:
+def lock_in_with(recording: Recording, timeline: Timeline, others: np.ndarray) -> tuple[Swing, np.ndarray]:
+    """Return the swing and, from the same pass, the frames times `others`: (outputs, frames) weights that sum to 0."""
+    frequency, weights = timeline.heating.frequency, np.vstack([_wave_weights(recording.clock, timeline), others])
+    assert frequency
+    sums = weigh(recording, np.arange(len(recording)), weights, "Locking in")
+    return Swing(frequency, np.hypot(sums[0], sums[1]), np.arctan2(sums[1], sums[0])), sums[2:]
+
+
+def _wave_weights(clock: np.ndarray, timeline: Timeline) -> np.ndarray:
     """Return the (2, frames) weights that give the real and imaginary parts of the swing, whatever its drift."""
     frequency = timeline.heating.frequency
     assert frequency

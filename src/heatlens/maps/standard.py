@@ -1,10 +1,6 @@
 """The maps that go with every inspection."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from operator import call
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +9,6 @@ from heatlens.maps.contrast import dac
 from heatlens.maps.fourier import ppt
 from heatlens.maps.loglog import r2, tsr
 from heatlens.maps.statistics import moments, pct
-from heatlens.recording.tiles import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +26,8 @@ def standard_maps(decay: Decay, unit: str, time_unit: str) -> list[Map]:
     times = decay.timeline.ages[decay.timeline.cooling]
     middle = float(times[0] ** 0.25 * times[-1] ** 0.75)  # late enough for most flaws, and clear of the fit's loose end
     at = f"at {middle:.3g} {time_unit}"
-    jobs: list[Callable[[], Any]] = [
-        partial(pct, decay, 4),
-        partial(moments, decay),
-        partial(r2, decay),
-        partial(tsr, decay, min(5, len(times) - 2)),
-        partial(ppt, decay, 1),
-        partial(dac, decay, [middle]),
-    ]
-    components, higher, line, curve, spectrum, absolute = in_threads(call, jobs)
+    components, higher, line = pct(decay, 4), moments(decay), r2(decay)
+    curve, spectrum, absolute = tsr(decay, min(5, len(times) - 2)), ppt(decay, 1), dac(decay, [middle])
     frequency = f"at {spectrum.frequencies[0]:.3g} {'Hz' if time_unit == 's' else 'cycles a frame'}"
     return [
         Map("r2", "R² of the log-log line", "", line.r2),

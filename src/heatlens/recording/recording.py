@@ -100,6 +100,16 @@ class Recording:
         steps = np.diff(self.times)
         return float(1 / steps[steps < 1.75 * np.median(steps)].mean())
 
+    @property
+    def time_unit(self) -> str:
+        """The unit of `clock`."""
+        return "frames" if self.times is None else "s"
+
+    @property
+    def rise_unit(self) -> str:
+        """The unit of a difference between two values."""
+        return "K" if self.unit == "degC" else "counts"
+
     def __len__(self) -> int:
         return self.shape[0]
 

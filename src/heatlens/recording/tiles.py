@@ -1,5 +1,6 @@
 """The one runner that owns reading and threads. An algorithm says what to do with a tile."""
 
+import math
 import os
 import tempfile
 from collections import deque
@@ -25,6 +26,7 @@ TILE_VALUES = 8 << 20  # large enough to hide the cost of a read, small enough f
 SPAN_VALUES = 32 << 20  # a tile's whole frames stay within what RawFrames will map
 CACHE_VALUES = 96 << 10  # as float32, this stays in a core's own cache between steps
 COPY_IN_MEMORY_BYTES = 192 << 20
+THREADED_PIXELS = 60_000  # a smaller image is done before a thread has taken it over
 MOST_THREADS = 4  # memory bandwidth is spent by then, and each thread holds a tile
 
 _thread_limit: int | None = None
@@ -40,7 +42,7 @@ class Tile:
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield ``work(item)`` in order, computed on several cores with only a few results waiting at a time."""
-    threads = min(_thread_limit or os.cpu_count() or 1, MOST_THREADS)
+    threads = _threads()
     waiting: deque[Future[Result]] = deque()
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         for item in items:
@@ -49,6 +51,27 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def stacked(work: Callable[[int], np.ndarray], count: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Return ``work(index)`` for each index below `count` as one float32 array, on several cores where that pays."""
+    stack = np.empty((count, *shape), np.float32)
+
+    def fill(index: int) -> None:
+        stack[index] = work(index)
+
+    deque((in_threads if math.prod(shape) >= THREADED_PIXELS else map)(fill, range(count)), maxlen=0)
+    return stack
+
+
+def meanwhile(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start `work` on another core, if there is one, and return a function that waits for its result."""
+    if _threads() == 1:
+        return cache(work)
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
 
 
 def limit_threads(count: int) -> None:
@@ -124,6 +147,8 @@ def weigh(
     total = np.zeros((count + powers - 1, rows, columns), np.float32)
     level = np.zeros((rows, columns), np.float32) if offset is None else offset.astype(np.float32)
     linear = transform is None and powers == 1  # then the offset can be taken off once, at the end
+    if linear and (used := weights.any(axis=0)).any():
+        frames, weights = frames[used], weights[:, used]
 
     def work(tile: Tile, values: np.ndarray) -> np.ndarray | None:
         first, last = np.searchsorted(frames, [tile.frames.start, tile.frames.stop])
@@ -206,6 +231,10 @@ def decoded(recording: Recording) -> Iterator[Recording]:
                     file.write(np.ascontiguousarray(frame).data)
         step = rows * columns * values.itemsize
         yield replace(recording, frames=RawFrames(path, range(0, count * step, step), (rows, columns), values.dtype))
+
+
+def _threads() -> int:
+    return min(_thread_limit or os.cpu_count() or 1, MOST_THREADS)
 
 
 def _in_grains(size: int, grain: int) -> int:

@@ -51,6 +51,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a page is rendered once, so folding its constants costs more than it saves
     )
     environment.filters.update(number=number, percent=percent, data_uri=data_uri)
     environment.globals["version"] = __version__

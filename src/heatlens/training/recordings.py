@@ -9,7 +9,7 @@ import numpy as np
 
 from heatlens.errors import InputError
 from heatlens.features.decay_stack import PHYSICAL
-from heatlens.inspection import Analysis, exhibits
+from heatlens.inspection import Analysis
 from heatlens.inspection.taught import features_of
 from heatlens.io.labels import FIRST_OWN_CLASS, NOT_INSPECTED, write_classes
 from heatlens.learn import Feature, Predictor, Recipe, diagnose
@@ -203,7 +203,7 @@ def cluster_recording(sources: Sources, method: str, settings: Mapping[str, Any]
     stack = features_of(analysis)
     found = cluster_stack(stack, method, settings=settings, seed=seed)
     features, x = [Feature(PHYSICAL[index]) for index in CLUSTERED], stack.rows(stack.inspected)[:, list(CLUSTERED)]
-    units = exhibits.time_unit(analysis.recording), exhibits.rise_unit(analysis.recording)
+    units = analysis.recording.time_unit, analysis.recording.rise_unit
     times, curves = _mean_curves(analysis, found.numbers)
     return RecordingClusters(entries[0].name, found.clustering, features, x, (), found.numbers, times, curves, units)
 

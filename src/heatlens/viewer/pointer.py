@@ -7,7 +7,6 @@ import numpy as np
 from napari.layers import Points
 from qtpy.QtCore import QObject
 
-from heatlens.inspection.exhibits import time_unit
 from heatlens.viewer.plot import Plot
 from heatlens.viewer.session import Session
 
@@ -74,5 +73,5 @@ class Pointer(QObject):
             )
             return
         since = "the heating began" if look.decay else "the first frame"
-        title = f"Time since {since} ({time_unit(look.recording)})"
+        title = f"Time since {since} ({look.recording.time_unit})"
         self.plot.show_charts(f"x {pixel[1]}, y {pixel[0]}", look.charts(*pixel), title)
