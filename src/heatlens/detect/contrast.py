@@ -54,6 +54,8 @@ class Contrast:
         The least contrast that is called a flaw.
     levelled
         Whether the camera's offset was taken out of each pixel.
+    opaque
+        Whether the light was all absorbed at the surface, as far as can be told.
     periodic
         Whether the heating was lock-in. The first bin then holds the surface too, and helps only to measure a flaw.
     """
@@ -79,6 +81,7 @@ class Contrast:
     depth_doubt: float
     faintest: float = FAINTEST
     levelled: bool = True
+    opaque: bool = True
     periodic: bool = False
     warnings: tuple[str, ...] = ()
 

@@ -151,8 +151,8 @@ def describe(
         flaw.errors[DEPTH],
         contrast.depth_doubt,
         contrast.diffusivity.doubt / 2,
-        SINK_DOUBT * flaw.cools,
-        0.15 * min(flaw.misfit, 1) * (flaw.snr > 30),  # a clear flaw that fits badly is not what the model takes it for
+        SINK_DOUBT * flaw.cools * (2.5 if contrast.periodic else 1),  # a wave has fewer bins to tell them apart by
+        0.2 * min(flaw.misfit, 1) * (flaw.snr > 30),  # a clear flaw that fits badly is not what the model takes it for
         0.3 * min(contrast.earliest / flaw.depth**2, 1) ** 2,  # its onset came before the first picture
     )
     doubt = float(np.linalg.norm(doubts))

@@ -1,7 +1,7 @@
 """Fit a flaw's place, outline, depth and resistance together to the contrast around it."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from operator import itemgetter
 
 import numpy as np
 
@@ -19,6 +19,7 @@ FINEST_WAVE = 14.0  # wavenumber times radius; the template's points cannot carr
 MODEL_ERROR = 0.015  # of a flaw's contrast in each bin, at its onset
 LATE_MODEL_ERROR = 0.015  # more for each factor e in time after that, when its heat has reached its neighbours
 NUDGE = 0.01
+WAVE_SORTS: list[tuple[Kind, float]] = [("gap", -2), ("gap", 1.5), ("gap", 3), ("hole", 1.5), ("sink", 0), ("metal", 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,21 +68,22 @@ class Fit:
         self.seen = self._by_band(self.whiteners, self.raw)
         self._mixed: tuple[tuple[float, ...], np.ndarray, np.ndarray] | None = None
 
-    def best_depth(self, flaw: Flaw, depths: np.ndarray) -> Flaw:
-        """Return the flaw at the depth whose course in time fits best, and as strong as its contrast suggests."""
-        jumps, trials = self._jumps(flaw), []
-        sorts: list[tuple[Kind, float]] = [(flaw.kind, flaw.values[STRENGTH])]
-        if self.contrast.periodic:  # under a wave, kind and strength turn the phase as depth does
-            sorts = [("gap", -2), ("gap", 1.5), ("sink", 0)]
-        for depth, (kind, strength) in product(depths, sorts):
-            trial = replace(flaw, kind=kind, values=flaw.values.copy())
-            trial.values[[DEPTH, STRENGTH]] = np.log(depth), strength
-            model = combined(self._responses(trial), jumps)
-            overlap, power = float(np.vdot(model, self.seen)), float(np.vdot(model, model)) + 1e-30
-            scale = min(max(overlap / power, 1e-3), 3 * np.exp(3 * self.contrast.scale_doubt))
-            trial.values[STRENGTH] += np.clip(1.3 * np.log(scale), -3.5, 2.5)
-            trials.append((scale * (2 * overlap - scale * power), trial))
-        return max(trials, key=lambda scored: scored[0])[1]
+    def starts(self, flaw: Flaw, depths: np.ndarray) -> list[Flaw]:
+        """Return where to start a fit from, the likeliest first: the best depth for each sort of flaw.
+
+        Under a wave, kind and strength turn the phase as depth does. After a pulse, a gap that already shows in the
+        reference image goes on to fade, as a sink does.
+        """
+        jumps, sorts = self._jumps(flaw), [(flaw.kind, flaw.values[STRENGTH], depths)]
+        if self.contrast.periodic:
+            sorts = [(kind, strength, depths) for kind, strength in WAVE_SORTS]
+        elif flaw.cools:
+            sorts.append(("gap", 0, np.sqrt(self.contrast.earliest) * np.array([0.6, 1.0])))
+        trials = [
+            max((self._trial(flaw, jumps, kind, strength, depth) for depth in some), key=itemgetter(0))
+            for kind, strength, some in sorts
+        ]
+        return [trial for _, trial in sorted(trials, key=itemgetter(0), reverse=True)]
 
     def run(self, flaw: Flaw, steps: int) -> Flaw:
         """Refine the flaw by damped Gauss-Newton steps."""
@@ -118,6 +120,16 @@ class Fit:
         power = float(np.vdot(model, model)) + 1e-30
         misfit = float(np.sqrt(max(np.sum((seen - model) ** 2) - 1.2 * seen.size, 0) / power))
         return replace(now.flaw, errors=errors, snr=float(np.vdot(model, seen) / np.sqrt(power)), misfit=misfit)
+
+    def _trial(self, flaw: Flaw, jumps: np.ndarray, kind: Kind, strength: float, depth: float) -> tuple[float, Flaw]:
+        """Return how much this sort of flaw could explain, and the flaw, as strong as its contrast suggests."""
+        trial = replace(flaw, kind=kind, values=flaw.values.copy())
+        trial.values[[DEPTH, STRENGTH]] = np.log(depth), strength
+        model = combined(self._responses(trial), jumps)
+        overlap, power = float(np.vdot(model, self.seen)), float(np.vdot(model, model)) + 1e-30
+        scale = min(max(overlap / power, 1e-3), 3 * np.exp(3 * self.contrast.scale_doubt))
+        trial.values[STRENGTH] += np.clip(1.3 * np.log(scale), -3.5, 2.5)
+        return scale * (2 * overlap - scale * power), trial
 
     def _moved(self, flaw: Flaw, free: np.ndarray, step: np.ndarray) -> Flaw:
         limits = np.array([flaw.radius / 2 + 1] * 2 + [0.4, 0.3, 0.3, 0.15, 0.15, 0.4, 2, 0.7, 0.7, 0.7])[free]

@@ -52,7 +52,7 @@ def _as_flaw(
     contrast = findings.contrast
     pose = oval_pose(one.region.mask, within(one.region.window, contrast.window))
     flaw = Flaw.usual(disc(), pose, "gap" if one.contrast > 0 else "sink", contrast)
-    flaw = Fit(flaw, findings.residual, contrast, levels, edges).best_depth(flaw, trial_depths(contrast, 7))
+    flaw = Fit(flaw, findings.residual, contrast, levels, edges).starts(flaw, trial_depths(contrast, 7))[0]
     for steps in (2, 5):
         flaw = Fit(flaw, findings.residual, contrast, levels, edges).run(flaw, steps)
     if flaw.snr < LEAST_SNR or flaw.misfit > MOST_MISFIT:

@@ -91,6 +91,7 @@ def divide_out(decay: Decay, inspected: np.ndarray, setup: Setup, timed: bool, *
         scale_doubt=0.04 + 0.5 * buried[-1] if timeline.has_cold else 1.3 if timeline.rescaled else 0.2,
         depth_doubt=0.015 + 0.3 * min(astray, 0.7) if timeline.has_cold else np.inf if timeline.rescaled else 0.08,
         faintest=FAINTEST / 3 if timeline.heating.kind == "step" else FAINTEST,  # fresh heat dilutes all contrast
+        opaque=not buried.any(),
         levelled=timeline.has_cold,
         diffusivity=diffusivity,
         warnings=warnings,

@@ -22,6 +22,8 @@ RIVALS: dict[Kind, Kind] = {"gap": "hole", "hole": "gap", "sink": "metal", "meta
 ROUNDS = 3
 MOST_FLAWS = 300
 MOST_GLARE = 6  # curves; each takes a little from the search's reach
+MOST_STARTS = 3
+GOOD_FIT = 0.35  # of its own contrast: a flaw that leaves less unexplained needs no other start
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
 
 
@@ -126,8 +128,13 @@ class Pursuit:
             self._put(flaw, candidate)
 
     def _fitted(self, flaw: Flaw) -> Flaw:
-        flaw = self._fit(flaw).best_depth(flaw, trial_depths(self.contrast, 7))
-        return self._measured(self._fit(flaw).run(flaw, 2))
+        """Fit from each start in turn, until one explains the place well."""
+        fits = []
+        for start in self._fit(flaw).starts(flaw, trial_depths(self.contrast, 7))[:MOST_STARTS]:
+            fits.append(self._measured(self._fit(start).run(start, 2)))
+            if fits[-1].misfit < GOOD_FIT and not (fits[-1].cools and marks_over(fits[-1], self.contrast)):
+                break
+        return min(fits, key=lambda one: one.misfit)
 
     def _refit(self, some: list[_Found]) -> None:
         for found in track(some, "Measuring the flaws", len(some)):

@@ -10,6 +10,8 @@ from heatlens.detect.search import Candidate
 from heatlens.detect.shapes import X, Y
 
 POOR_FIT = 5  # a flaw that leaves this many times its own contrast unexplained is not what is there
+CLOSE_FIT = 0.25
+MARK_CHANGE = 0.25  # of its contrast: a mark on an opaque part strays far less from its prediction
 SLIGHT_GAP = 0.03  # resistance over the depth seen; material varies by as much, so the evidence must be twice as strong
 EARLY = 4  # times the reference's age; something slight that shows by then is glare or a coating
 COATING = 0.015  # depth² over the recording's length: about a fifteenth of the depth that it sees
@@ -44,11 +46,14 @@ def marks_over(flaw: Flaw, contrast: Contrast, reach: float = 1) -> list[Mark]:
 
 def is_mark(flaw: Flaw, peak: float, contrast: Contrast) -> bool:
     """Say whether a flaw is only the mark above it: at the surface, or faint and either cool or a poor fit."""
-    at_surface = flaw.depth**2 < COATING * contrast.ages[-1]
-    if at_surface and flaw.cools:  # paint that keeps the light out of a translucent part
-        return bool(marks_over(flaw, contrast))
-    share = 1.0 if at_surface and not contrast.periodic else 0.5 if flaw.cools else 0.1 if flaw.misfit > 1 else 0.0
-    return any(peak < share * abs(mark.contrast) for mark in marks_over(flaw, contrast))
+    if not (marks := marks_over(flaw, contrast)):
+        return False
+    at_surface, share = flaw.depth**2 < COATING * contrast.ages[-1], peak / max(abs(mark.contrast) for mark in marks)
+    if flaw.depth**2 < contrast.earliest / 4 or (at_surface and flaw.cools):  # as paint on a translucent part is
+        return True
+    if flaw.misfit < CLOSE_FIT and (contrast.periodic or (contrast.opaque and not flaw.cools and share > MARK_CHANGE)):
+        return False  # it is the mark that is only the flaw
+    return share < (1.0 if at_surface and not contrast.periodic else 0.5 if flaw.cools else 0.1 * (flaw.misfit > 1))
 
 
 def is_glare(flaw: Flaw, candidate: Candidate) -> bool:
