@@ -155,7 +155,7 @@ def test_plan_advises_a_recording_that_sees_through(cli):
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("from heatlens.cli import main; main([])", "numpy"),
+        ("from heatlens.cli import main; main(['inspect'])", "numpy"),
         ("import heatlens.inspection", "matplotlib numba pandas sklearn torch h5py dask scipy.optimize"),
     ],
 )

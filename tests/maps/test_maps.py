@@ -8,6 +8,7 @@ from scipy import stats
 
 from heatlens import InputError, Recording, maps
 from heatlens.decay import prepare
+from heatlens.inspection.look import look_at
 
 
 @pytest.fixture(scope="module", params=[90, 700], ids=["short", "long"])
@@ -114,3 +115,9 @@ def test_impossible_settings_are_refused(plate):
     for call in (lambda r: maps.tsr(r, 0), lambda r: maps.ppt(r, 5000), lambda r: maps.pct(r, 0), maps.lock_in):
         with pytest.raises(InputError):
             call(plate[0])
+
+
+def test_a_look_at_lock_in_shows_its_amplitude():
+    swing = np.linspace(1, 2, 16) * np.sin(np.arange(400) / 10)[:, None, None] * np.ones((16, 1))
+    amplitude, _ = look_at(Recording.from_array(20 + swing, fps=25)).series
+    np.testing.assert_allclose(amplitude.image(0)[0], np.linspace(1, 2, 16), rtol=0.01)

@@ -85,6 +85,8 @@ def sort_frames(recording: Recording, *, lock_in_hz: float | None = None) -> Tim
         raise InputError(
             f"{recording.name} is {count} frame{'s' * (count != 1)} of {columns} x {rows} pixels; "
             f"analysis needs more than {LEAST_FRAMES} frames of at least {LEAST_SIDE_PX} x {LEAST_SIDE_PX}"
+            + "; if each frame is a file, give their folder"
+            * (count == 1)
         )
     if lock_in_hz and recording.times is None:
         raise InputError(f"{recording.name} has no frame rate, so a lock-in frequency needs --fps as well")

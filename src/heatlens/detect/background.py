@@ -41,7 +41,8 @@ def find_background(images: np.ndarray, contrast: Contrast, edges: tuple[bool, b
         cells -= np.percentile(cells, 25, axis=2 - axis, keepdims=True)
     y, x = np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in mask.shape), indexing="ij", sparse=True)
     # An offset in the camera shows most where the heat is least; counts that bend with temperature, where it is most.
-    offset, bend = 1 / blur(contrast.reference, 2) - 1, contrast.reference - 1
+    smooth = blur(contrast.reference, 2)  # free of the fixed pattern that a camera with no cold frames leaves
+    offset, bend = 1 / smooth - 1, (contrast.reference if contrast.levelled else smooth) - 1
     terms = np.array(np.broadcast_arrays(np.float32(1), offset, bend, x, y, x * y, x * x, y * y))
     design = np.array([resized(term, grid)[inside] for term in terms], float)
     values = cells[:, inside]

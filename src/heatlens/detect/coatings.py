@@ -41,7 +41,7 @@ def coating(
     """
     inside, shape = contrast.mask[mark.window], mark.mask.shape
     waves = to_waves(contrast.surface[mark.window] * blur(dilated(mark.mask, 2).astype(np.float32), 1))
-    bins = np.arange(len(left)) + (not contrast.periodic)
+    bins = range(not contrast.periodic, len(left) + (not contrast.periodic))
 
     def spread(x: float, y: float) -> np.ndarray:
         rates = Spreading(x * contrast.spreading.x, y * contrast.spreading.y, 0).rates(shape).astype(np.float32)

@@ -151,12 +151,12 @@ def describe(
         flaw.errors[DEPTH],
         contrast.depth_doubt,
         contrast.diffusivity.doubt / 2,
-        SINK_DOUBT * flaw.cools * (2.5 if contrast.periodic else 1),  # a wave has fewer bins to tell them apart by
+        SINK_DOUBT * flaw.cools,
         0.2 * min(flaw.misfit, 1) * (flaw.snr > 30),  # a clear flaw that fits badly is not what the model takes it for
         0.3 * min(contrast.earliest / flaw.depth**2, 1) ** 2,  # its onset came before the first picture
     )
     doubt = float(np.linalg.norm(doubts))
-    if doubt > VAGUE_DEPTH:
+    if doubt > VAGUE_DEPTH or (flaw.cools and contrast.periodic):  # a wave cannot tell thin metal from deep water
         return found
     depth = flaw.depth * float(np.sqrt(contrast.diffusivity.value))
     low, high = _interval(depth, doubt)

@@ -19,7 +19,7 @@ FINEST_WAVE = 14.0  # wavenumber times radius; the template's points cannot carr
 MODEL_ERROR = 0.015  # of a flaw's contrast in each bin, at its onset
 LATE_MODEL_ERROR = 0.015  # more for each factor e in time after that, when its heat has reached its neighbours
 NUDGE = 0.01
-WAVE_SORTS: list[tuple[Kind, float]] = [("gap", -2), ("gap", 1.5), ("gap", 3), ("hole", 1.5), ("sink", 0), ("metal", 0)]
+WAVE_SORTS: list[tuple[Kind, float]] = [("gap", -2), ("gap", 0), ("gap", 2.5), ("hole", 1.5), ("sink", 0), ("metal", 0)]
 
 
 @dataclass(frozen=True, eq=False)

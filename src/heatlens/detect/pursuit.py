@@ -14,7 +14,7 @@ from heatlens.detect.images import Window, blur, paste
 from heatlens.detect.search import Candidate, candidates, search, trial_depths
 from heatlens.detect.seeds import round_seed, seed
 from heatlens.detect.shapes import X, Y
-from heatlens.detect.vetting import POOR_FIT, is_glare, is_mark, is_real, marks_over
+from heatlens.detect.vetting import is_better_part, is_glare, is_mark, is_real, marks_over
 from heatlens.physics.flaw import Kind
 from heatlens.progress import track
 
@@ -22,8 +22,9 @@ RIVALS: dict[Kind, Kind] = {"gap": "hole", "hole": "gap", "sink": "metal", "meta
 ROUNDS = 3
 MOST_FLAWS = 300
 MOST_GLARE = 6  # curves; each takes a little from the search's reach
-MOST_STARTS = 3
-GOOD_FIT = 0.35  # of its own contrast: a flaw that leaves less unexplained needs no other start
+MOST_STARTS = 4
+MOST_TRIES = 2  # a place whose fit was turned down this often is left alone until the next round
+SMALL_PX = 15  # in radius; a larger outline may hold other flaws
 OPEN_GAP = 1.0  # a gap with less strength than this cannot be a hole
 
 
@@ -58,6 +59,7 @@ class Pursuit:
         self._coatings: list[tuple[Window, np.ndarray]] = []
         self._found: list[_Found] = []
         self._glare: list[np.ndarray] = []
+        self._refused: list[Flaw] = []
         self._look()
         self._first_levels = self.levels
         for _ in range(ROUNDS):
@@ -94,7 +96,7 @@ class Pursuit:
     def _round(self) -> list[_Found]:
         """Consider each candidate, and return the new flaws. Where glare turns up, they are sought anew."""
         known, glare = len(self._found), len(self._glare)
-        places = candidates(self.levels, self.contrast)
+        places, self._refused = candidates(self.levels, self.contrast), []
         for candidate in track(places, "Fitting the flaws", len(places)):
             self._consider(candidate)
             if len(self._glare) > glare:
@@ -113,6 +115,11 @@ class Pursuit:
             score = self._standing(candidate, means)
         if score < 0.95 or self._is_taken(candidate.x, candidate.y):
             return
+        if (
+            sum(flaw.radius < SMALL_PX and flaw.covers(candidate.x, candidate.y) for flaw in self._refused)
+            >= MOST_TRIES
+        ):
+            return
         if len(self._found) == MOST_FLAWS:
             self.crowded = True
             return
@@ -122,19 +129,19 @@ class Pursuit:
             return
         if flaw.misfit > 1 and flaw.radius > 3 * candidate.level.step:  # the outline may have taken in too much
             small = self._fitted(round_seed(candidate, self.contrast))
-            flaw = small if small.snr > flaw.snr or (flaw.misfit > POOR_FIT > small.misfit) else flaw
+            flaw = small if is_better_part(small, flaw) else flaw
         x, y = flaw.values[[X, Y]]
         if is_real(flaw, candidate, score, self.contrast) and not self._is_taken(x, y, flaw):
             self._put(flaw, candidate)
+        if flaw not in self.flaws:
+            self._refused.append(flaw)
 
     def _fitted(self, flaw: Flaw) -> Flaw:
-        """Fit from each start in turn, until one explains the place well."""
-        fits = []
-        for start in self._fit(flaw).starts(flaw, trial_depths(self.contrast, 7))[:MOST_STARTS]:
-            fits.append(self._measured(self._fit(start).run(start, 2)))
-            if fits[-1].misfit < GOOD_FIT and not (fits[-1].cools and marks_over(fits[-1], self.contrast)):
-                break
-        return min(fits, key=lambda one: one.misfit)
+        fit = self._fit(flaw)
+        flaw, *others = fit.starts(flaw, trial_depths(self.contrast, 7))
+        if others:  # they are held against the same window, so that their costs compare
+            flaw = min((fit.run(start, 4) for start in (flaw, *others)[:MOST_STARTS]), key=lambda one: one.cost)
+        return self._measured(self._fit(flaw).run(flaw, 2))
 
     def _refit(self, some: list[_Found]) -> None:
         for found in track(some, "Measuring the flaws", len(some)):
@@ -153,7 +160,7 @@ class Pursuit:
     def _is_taken(self, x: float, y: float, by: Flaw | None = None) -> bool:
         """Say whether a point lies in a known flaw. Within a large one there may be others, at other depths."""
         for known in self.flaws:
-            if known.covers(x, y) and (known.radius < 15 or (by and abs(np.log(by.depth / known.depth)) < 0.25)):
+            if known.covers(x, y) and (known.radius < SMALL_PX or (by and abs(np.log(by.depth / known.depth)) < 0.25)):
                 return True
         return False
 
@@ -162,7 +169,7 @@ class Pursuit:
         fit = self._fit(flaw)
         flaw = fit.run(flaw, 5)
         # A small hole passes for a wider, weaker gap.
-        too_slight = not flaw.cools and flaw.strength < OPEN_GAP * min(flaw.radius / flaw.blur_px / 3, 1)
+        too_slight = flaw.kind == "gap" and flaw.strength < OPEN_GAP * min(flaw.radius / flaw.blur_px / 3, 1)
         if too_slight or abs(flaw.hollow_evidence) == 1:
             return flaw
         other = fit.run(replace(flaw, kind=RIVALS[flaw.kind]), 5)
@@ -177,7 +184,7 @@ class Pursuit:
     def _put(self, flaw: Flaw, candidate: Candidate) -> None:
         found = _Found(flaw, candidate, *flaw.render(self.contrast))
         peak = float(np.abs(self.contrast.telling(found.model.T)).max())
-        if peak < self.contrast.faintest or is_mark(flaw, peak, self.contrast) or self._is_coating(found):
+        if peak < self.contrast.faintest or self._is_coating(found) or is_mark(flaw, peak, self.contrast):
             return
         self._found.append(found)
         self.left[:, *found.window] -= found.model

@@ -38,6 +38,12 @@ def is_real(flaw: Flaw, candidate: Candidate, standing: float, contrast: Contras
     return standing > (2.2 if odd else 0.95) and flaw.snr > candidate.threshold
 
 
+def is_better_part(small: Flaw, whole: Flaw) -> bool:
+    """Say whether a small flaw explains a place better than the ill-fitting outline around it does."""
+    on_its_rim = small.misfit > 0.7 and whole.radius > 4 * small.radius and abs(np.log(small.depth / whole.depth)) < 0.1
+    return (small.snr > whole.snr and not on_its_rim) or whole.misfit > POOR_FIT > small.misfit
+
+
 def marks_over(flaw: Flaw, contrast: Contrast, reach: float = 1) -> list[Mark]:
     """Return the marks that come this many pixels near a flaw's centre."""
     near = around(flaw.values[X], flaw.values[Y], reach, reach, contrast.mask.shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -61,7 +61,10 @@ def analyse(
         except NoHeatingError as error:
             raise InputError(f"the reference {reference.name} is of no use: {error}") from error
         contrast = less_good_part(contrast, timeline.heating, good, good_timeline.heating, region.shape)
-    make_maps = partial(standard_maps, decay, recording.rise_unit, recording.time_unit) if decay else list
+
+    def make_maps() -> list[Map]:
+        return standard_maps(decay, recording.rise_unit, recording.time_unit) if decay else []
+
     maps = meanwhile(make_maps) if for_report else cache(make_maps)
     findings = find_indications(contrast, region.shape, setup)
     return Analysis(recording, setup, region, timeline, decay, swing, findings, maps)

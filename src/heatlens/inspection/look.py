@@ -12,6 +12,7 @@ from heatlens.decay.survey import thinned
 from heatlens.inspection.exhibits import swing_maps
 from heatlens.inspection.series import Series, classic_series
 from heatlens.maps import Reconstruction
+from heatlens.maps.fourier import lock_in_with
 from heatlens.recording import Recording
 
 DEGREE = 5  # of the fit, as in the report's maps
@@ -95,7 +96,7 @@ def look_at(recording: Recording, lock_in_hz: float | None = None) -> Look:
     """Find the heating and make the maps."""
     timeline, unit = sort_frames(recording, lock_in_hz=lock_in_hz), recording.rise_unit
     if timeline.heating.kind == "lock-in":
-        return Look(recording, tuple(map(Series.of, swing_maps(maps.lock_in(recording, timeline=timeline), recording))))
+        return Look(recording, tuple(map(Series.of, swing_maps(lock_in_with(recording, timeline)[0], recording))))
     decay = prepare(recording, timeline)
     fit = maps.tsr(decay, min(DEGREE, len(timeline.cooling) - 2))
     return Look(recording, tuple(classic_series(decay, fit, unit, recording.time_unit)), decay, fit, decay.inspected)

@@ -1,5 +1,6 @@
 """Amplitude and phase: of the cooling after a pulse, and of the swing under periodic heating."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,12 +59,14 @@ def lock_in(recording: Recording, frequency: float | None = None) -> Swing:
         timeline = sort_frames(recording, lock_in_hz=frequency)
         if timeline.heating.frequency is None:
             raise InputError(f"{recording.name} shows no periodic heating; for a flash or a pulse, use ppt")
-        return lock_in_with(recording, timeline, np.zeros((0, len(recording))))[0]
+        return lock_in_with(recording, timeline)[0]
 
 
-def lock_in_with(recording: Recording, timeline: Timeline, others: np.ndarray) -> tuple[Swing, np.ndarray]:
-    """Return the swing and, from the same pass, the frames times `others`: (outputs, frames) weights that sum to 0."""
-    frequency, weights = timeline.heating.frequency, np.vstack([_wave_weights(recording.clock, timeline), others])
+def lock_in_with(
+    recording: Recording, timeline: Timeline, others: Iterable[np.ndarray] = ()
+) -> tuple[Swing, np.ndarray]:
+    """Return the swing and, from the same pass, the sum of the frames under each of the `others` as weights."""
+    frequency, weights = timeline.heating.frequency, np.array([*_wave_weights(recording.clock, timeline), *others])
     assert frequency
     sums = weigh(recording, np.arange(len(recording)), weights, "Locking in")
     return Swing(frequency, np.hypot(sums[0], sums[1]), np.arctan2(sums[1], sums[0])), sums[2:]
