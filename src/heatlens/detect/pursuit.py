@@ -184,7 +184,7 @@ class Pursuit:
     def _put(self, flaw: Flaw, candidate: Candidate) -> None:
         found = _Found(flaw, candidate, *flaw.render(self.contrast))
         peak = float(np.abs(self.contrast.telling(found.model.T)).max())
-        if peak < self.contrast.faintest or self._is_coating(found) or is_mark(flaw, peak, self.contrast):
+        if peak < self.contrast.faintest or is_mark(flaw, peak, self.contrast) or self._is_coating(found):
             return
         self._found.append(found)
         self.left[:, *found.window] -= found.model

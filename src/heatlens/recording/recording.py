@@ -124,7 +124,8 @@ class Recording:
         runs = np.split(flat, np.flatnonzero(np.diff(flat) != 1) + 1)
         pieces = [self.frames.read(slice(int(run[0]), int(run[-1]) + 1), band) for run in runs]
         block = np.concatenate(pieces, dtype=np.float32).reshape(*frames.shape, -1, self.shape[2])
-        return block[..., rows - band.start, :][..., across]
+        whole_band = rows.ndim == 1 and np.array_equal(rows, np.arange(band.start, band.stop))
+        return (block if whole_band else block[..., rows - band.start, :])[..., across]
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[index] for index in range(len(self)))
