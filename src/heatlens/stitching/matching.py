@@ -80,8 +80,8 @@ def likely_pairs(surfaces: Sequence[Surface]) -> list[tuple[int, int]]:
     owners = np.repeat(np.arange(len(surfaces)), [len(surface.points[0]) for surface in surfaces])
     cv2.setRNGSeed(0)
     # Four views may share a corner. The fifth nearest is then a stranger, and shows how near a true match must be.
-    nearest, squares = cv2.flann.Index(values, {"algorithm": 1, "trees": 2}).knnSearch(values, 5, params={"checks": 32})
-    nearest = nearest.astype(int)
+    found, squares = cv2.flann.Index(values, {"algorithm": 1, "trees": 2}).knnSearch(values, 5, params={"checks": 32})
+    nearest = np.asarray(found, np.intp)
     alike = (squares < DISTINCT**4 * squares[:, -1:]) & (np.abs(places[nearest] - places[:, None]) > STILL_PX)
     votes = np.zeros((len(surfaces),) * 2, int)
     np.add.at(votes, (owners[np.nonzero(alike)[0]], owners[nearest[alike]]), 1)
