@@ -25,7 +25,7 @@ FAMILIES = {
     "Plastics, concrete": tuple(n for n, one in MATERIALS.items() if one.diffusivity < 2 and not n.endswith("frp")),
 }
 LESS_KNOWN = {"`--material`": ("material",), "`--thickness-mm`": ("thickness_mm",)}
-RETRIED_PLATES = 100
+RETRIED_PLATES = 75
 COLUMNS = ("Plates", "Found", "False", "IoU", "Depth error", "In interval", "Diameter error", "In interval")
 
 

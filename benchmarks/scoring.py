@@ -37,10 +37,15 @@ class Score:
 def score(plate, given=("diffusivity", "thickness_mm")):
     """Inspect a plate with default settings, knowing its pixel size and whatever else is `given`."""
     known, about = plate.truth["setup"] | plate.truth["about"], plate.truth["about"]
-    found = heatlens.inspect(plate.recording, reference=plate.reference, **{k: known[k] for k in ("pixel_mm", *given)})
     flaws, marks = (
         [one for one in plate.truth["features"] if (one["kind"] == "mark") == is_mark] for is_mark in (0, 1)
     )
+    try:
+        setup = {key: known[key] for key in ("pixel_mm", *given)}
+        found = heatlens.inspect(plate.recording, reference=plate.reference, **setup)
+    except heatlens.InputError as error:
+        misses = [(f"The plate was refused: {str(error).partition(';')[0]}", flaw) for flaw in flaws]
+        return Score(about, [], misses, [], (0, len(marks), 0), (0, int((plate.classes == SUBSURFACE).sum())))
     calls, spots = ([one for one in found.indications if one.class_name == name] for name in ("subsurface", "surface"))
     hits, marks_hit = _hits(flaws, calls, known), _hits(marks, spots, known)
     marks_found = sum(hit is not None for hit in marks_hit)

@@ -78,7 +78,7 @@ class Fit:
         if self.contrast.periodic:
             sorts = [(kind, strength, depths) for kind, strength in WAVE_SORTS]
         elif flaw.cools:
-            sorts.append(("gap", 0, np.sqrt(self.contrast.earliest) * np.array([0.6, 1.0])))
+            sorts.append(("gap", 0, np.minimum(np.sqrt(self.contrast.earliest), depths[-1]) * np.array([0.6, 1.0])))
         trials = [
             max((self._trial(flaw, jumps, kind, strength, depth) for depth in some), key=itemgetter(0))
             for kind, strength, some in sorts
