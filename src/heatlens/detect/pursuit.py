@@ -113,12 +113,7 @@ class Pursuit:
             # Whitening can make a deep sink look like a shallow gap, and the other way round.
             candidate = replace(candidate, score=-candidate.score)
             score = self._standing(candidate, means)
-        if score < 0.95 or self._is_taken(candidate.x, candidate.y):
-            return
-        if (
-            sum(flaw.radius < SMALL_PX and flaw.covers(candidate.x, candidate.y) for flaw in self._refused)
-            >= MOST_TRIES
-        ):
+        if score < 0.95 or self._is_taken(candidate.x, candidate.y) or self._is_given_up(candidate.x, candidate.y):
             return
         if len(self._found) == MOST_FLAWS:
             self.crowded = True
@@ -163,6 +158,9 @@ class Pursuit:
             if known.covers(x, y) and (known.radius < SMALL_PX or (by and abs(np.log(by.depth / known.depth)) < 0.25)):
                 return True
         return False
+
+    def _is_given_up(self, x: float, y: float) -> bool:
+        return sum(flaw.radius < SMALL_PX and flaw.covers(x, y) for flaw in self._refused) >= MOST_TRIES
 
     def _measured(self, flaw: Flaw) -> Flaw:
         """Return the better of a gap and a hole, or of a sink and a metal."""
